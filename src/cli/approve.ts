@@ -1,12 +1,12 @@
 import { UserError } from "../base/errors.ts";
 import { valueAt } from "../base/fields.ts";
-import { stepsToTake } from "../engine/executor.ts";
-import { newId } from "../engine/ids.ts";
+import { newId } from "../base/ids.ts";
 import { KINDS, keyOf, titleOf } from "../flink/names.ts";
 import { whoAmI } from "../kube/access.ts";
-import { approvalKey } from "../ledger/controls.ts";
-import { findLeader } from "../ledger/leader.ts";
-import type { Approval, Incident } from "../ledger/records.ts";
+import { stepsToTake } from "../remediate/execute.ts";
+import { approvalKey } from "../store/controls.ts";
+import { findLeader } from "../store/leader.ts";
+import type { Approval, Incident } from "../store/records.ts";
 import { checkRestorePath, decline } from "./by-hand.ts";
 import { requireLedger, withTarget } from "./connection.ts";
 import { OK } from "./exit-codes.ts";

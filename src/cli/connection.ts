@@ -3,10 +3,10 @@ import { parseConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { FLINK_KINDS, type FlinkKind, KINDS, type ResourceName } from "../flink/names.ts";
 import { KubeClient } from "../kube/client.ts";
-import { CURRENT } from "../ledger/books.ts";
-import { Ledger } from "../ledger/ledger.ts";
-import { findStateNamespace } from "../ledger/locate.ts";
-import { LedgerStorage } from "../ledger/storage.ts";
+import { Ledger } from "../store/ledger.ts";
+import { findStateNamespace } from "../store/locate.ts";
+import { LedgerStorage } from "../store/storage.ts";
+import { CURRENT } from "../store/tables.ts";
 import { configFrom, type Flags } from "./flags.ts";
 
 /** What every command that deals with the daemon's state starts from. */

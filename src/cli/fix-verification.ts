@@ -1,10 +1,10 @@
 import { SECOND } from "../base/duration.ts";
 import { sleep } from "../base/sleep.ts";
-import { COMMAND_PATIENCE } from "../engine/executor.ts";
-import { judge } from "../engine/judge.ts";
-import { isCured, Verifier } from "../engine/verifier.ts";
+import { judge } from "../detect/evaluate.ts";
 import type { ResourceName } from "../flink/names.ts";
-import { findLeader } from "../ledger/leader.ts";
+import { COMMAND_PATIENCE } from "../remediate/execute.ts";
+import { isCured, Verifier } from "../remediate/verify.ts";
+import { findLeader } from "../store/leader.ts";
 import type { Workbench } from "./by-hand.ts";
 import { type Connection, requireLedger } from "./connection.ts";
 import { DECLINED, OK } from "./exit-codes.ts";

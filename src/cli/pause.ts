@@ -1,10 +1,10 @@
 import { DAY, DURATION_HINT, formatTime, parseDuration } from "../base/duration.ts";
 import { UserError } from "../base/errors.ts";
-import { newId } from "../engine/ids.ts";
+import { newId } from "../base/ids.ts";
 import { whoAmI } from "../kube/access.ts";
-import { CURRENT } from "../ledger/books.ts";
-import { PAUSE_KEY } from "../ledger/controls.ts";
-import type { Pause } from "../ledger/records.ts";
+import { PAUSE_KEY } from "../store/controls.ts";
+import type { Pause } from "../store/records.ts";
+import { CURRENT } from "../store/tables.ts";
 import { withConnection } from "./connection.ts";
 import { OK } from "./exit-codes.ts";
 import type { Flags } from "./flags.ts";

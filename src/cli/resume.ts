@@ -1,8 +1,8 @@
-import { newId } from "../engine/ids.ts";
+import { newId } from "../base/ids.ts";
 import { whoAmI } from "../kube/access.ts";
-import { PAUSE_KEY, pauseAt, RESUME_KEY } from "../ledger/controls.ts";
-import type { Resume } from "../ledger/records.ts";
 import { RULES } from "../rules/index.ts";
+import { PAUSE_KEY, pauseAt, RESUME_KEY } from "../store/controls.ts";
+import type { Resume } from "../store/records.ts";
 import { withConnection } from "./connection.ts";
 import { OK } from "./exit-codes.ts";
 import type { Flags } from "./flags.ts";

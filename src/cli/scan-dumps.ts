@@ -1,9 +1,9 @@
 import { UserError } from "../base/errors.ts";
-import type { ScanResult } from "../engine/scan.ts";
-import { Dump } from "../flink/dump.ts";
+import type { ScanResult } from "../detect/scan.ts";
 import type { ClusterView } from "../flink/view.ts";
 import { DUMP_COMMAND } from "../input/dump-command.ts";
 import { readDumps } from "../input/dump-files.ts";
+import { Dump } from "../observe/dump.ts";
 
 export interface ScanSource {
   view: ClusterView;

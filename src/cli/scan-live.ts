@@ -1,9 +1,9 @@
 import type { Config } from "../config/schema.ts";
-import { liveLookups } from "../flink/live-lookups.ts";
-import { findOperatorVersion, LiveSnapshot } from "../flink/live-snapshot.ts";
 import { titleOf } from "../flink/names.ts";
-import { FlinkRest } from "../flink/rest.ts";
 import { KubeClient } from "../kube/client.ts";
+import { liveLookups } from "../observe/live-lookups.ts";
+import { findOperatorVersion, LiveSnapshot } from "../observe/live-snapshot.ts";
+import { FlinkRest } from "../observe/rest.ts";
 import type { ScanSource } from "./scan-dumps.ts";
 
 export async function openCluster(config: Config): Promise<ScanSource> {

@@ -1,7 +1,7 @@
 import { formatDuration } from "../base/duration.ts";
 import { UserError } from "../base/errors.ts";
 import { listSome, plural } from "../base/text.ts";
-import { type ScanResult, scan } from "../engine/scan.ts";
+import { type ScanResult, scan } from "../detect/scan.ts";
 import { titleOf } from "../flink/names.ts";
 import { withCommand } from "../plan/kubectl.ts";
 import { type Finding, NO_MEMORY } from "../rules/rule.ts";

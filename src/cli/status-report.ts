@@ -1,15 +1,15 @@
 import { formatDuration, formatTime } from "../base/duration.ts";
 import { isOff, widestModeOf } from "../config/policy.ts";
 import type { Config } from "../config/schema.ts";
-import { freezeAt } from "../engine/freezes.ts";
-import { attemptsWithin } from "../engine/gates.ts";
-import { findStandingChanges } from "../engine/standing-changes.ts";
 import { keyOf, type ResourceName } from "../flink/names.ts";
-import type { Books } from "../ledger/books.ts";
-import { pauseAt } from "../ledger/controls.ts";
-import { findLeader } from "../ledger/leader.ts";
+import { freezeAt } from "../gates/freezes.ts";
+import { attemptsWithin } from "../gates/gates.ts";
 import { withCommand } from "../plan/kubectl.ts";
 import { RULES } from "../rules/index.ts";
+import { findStandingChanges } from "../status/standing-changes.ts";
+import { pauseAt } from "../store/controls.ts";
+import { findLeader } from "../store/leader.ts";
+import type { Books } from "../store/tables.ts";
 import { type Connection, publishedConfig } from "./connection.ts";
 
 export type StatusReport = Awaited<ReturnType<typeof gatherStatus>>;

@@ -1,6 +1,6 @@
 import { UserError } from "../base/errors.ts";
 import { titleOf } from "../flink/names.ts";
-import { labelled } from "../report/payload.ts";
+import { labelled } from "../notify/payload.ts";
 import { withConnection } from "./connection.ts";
 import { ERROR, OK } from "./exit-codes.ts";
 import type { Flags } from "./flags.ts";

@@ -1,5 +1,5 @@
-import { planIdFor } from "../engine/confirm.ts";
-import { planUndo } from "../engine/undo.ts";
+import { planIdFor } from "../remediate/confirm.ts";
+import { planUndo } from "../remediate/undo.ts";
 import { decline, openWorkbench, reportOutcome, requireResource } from "./by-hand.ts";
 import { withTarget } from "./connection.ts";
 import { ruleNamed } from "./explain.ts";

@@ -1,13 +1,13 @@
 import { formatDuration, formatTime, SECOND } from "../base/duration.ts";
 import { messageOf } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
 import { type Destination, nameOf } from "../config/destination.ts";
 import type { Freeze } from "../config/freeze.ts";
 import { loadConfig } from "../config/load.ts";
 import { widestModeOf, writingRules } from "../config/policy.ts";
 import type { Config } from "../config/schema.ts";
-import { newId } from "../engine/ids.ts";
-import { readCredentials } from "../report/alerts/credentials.ts";
-import { alertReporter } from "../report/alerts/destination.ts";
+import { readCredentials } from "../notify/sinks/credentials.ts";
+import { alertReporter } from "../notify/sinks/destination.ts";
 import { DECLINED, OK } from "./exit-codes.ts";
 import { print, printAside } from "./terminal.ts";
 

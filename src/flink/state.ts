@@ -1,4 +1,4 @@
-import type { Inventory } from "./inventory.ts";
+import type { Inventory } from "./cache.ts";
 import { operatorFinalizer, taskManagerName } from "./names.ts";
 import type { FlinkResource } from "./resource.ts";
 import { isUnknown, type Maybe, Unknown } from "./unknown.ts";

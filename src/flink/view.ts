@@ -1,5 +1,5 @@
+import type { Inventory } from "./cache.ts";
 import type { ConfigMap } from "./config-maps.ts";
-import type { Inventory } from "./inventory.ts";
 import type { Namespace } from "./namespace.ts";
 import type { Version } from "./operator-version.ts";
 import type { FlinkResource } from "./resource.ts";

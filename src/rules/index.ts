@@ -1,21 +1,21 @@
-import { clusterStuckTerminating } from "./cluster-stuck-terminating.ts";
-import { deploymentStuckDeleting } from "./deployment-stuck-deleting.ts";
-import { endedJobBlocksChanges } from "./ended-job-blocks-changes.ts";
-import { finishedJobReconciling } from "./finished-job-reconciling.ts";
-import { haMetadataLost } from "./ha-metadata-lost.ts";
-import { jobManagerUnresponsive } from "./jobmanager-unresponsive.ts";
-import { missingLoop } from "./missing-loop.ts";
-import { operatorNotActing } from "./operator-not-acting.ts";
-import { orphanDeployment } from "./orphan-deployment.ts";
+import { clusterStuckTerminating } from "./dead-ends/cluster-stuck-terminating.ts";
+import { deploymentStuckDeleting } from "./dead-ends/deployment-stuck-deleting.ts";
+import { endedJobBlocksChanges } from "./dead-ends/ended-job-blocks-changes.ts";
+import { finishedJobReconciling } from "./dead-ends/finished-job-reconciling.ts";
+import { orphanDeployment } from "./dead-ends/orphan-deployment.ts";
+import { sessionJobInheritedStatus } from "./dead-ends/session-job-inherited-status.ts";
+import { sessionJobStuckTerminating } from "./dead-ends/session-job-stuck-terminating.ts";
+import { snapshotStuckTerminating } from "./dead-ends/snapshot-stuck-terminating.ts";
+import { standaloneTaskManagerConflict } from "./dead-ends/standalone-taskmanager-conflict.ts";
+import { jobManagerUnresponsive } from "./health/jobmanager-unresponsive.ts";
+import { missingLoop } from "./health/missing-loop.ts";
+import { stuckUnexplained } from "./health/stuck-unexplained.ts";
+import { suspendedJobRunning } from "./health/suspended-job-running.ts";
+import { operatorNotActing } from "./operator/operator-not-acting.ts";
+import { haMetadataLost } from "./rescue/ha-metadata-lost.ts";
+import { sessionJobLost } from "./rescue/session-job-lost.ts";
+import { statelessRestoreLoop } from "./rescue/stateless-restore-loop.ts";
 import type { Rule, Severity } from "./rule.ts";
-import { sessionJobInheritedStatus } from "./session-job-inherited-status.ts";
-import { sessionJobLost } from "./session-job-lost.ts";
-import { sessionJobStuckTerminating } from "./session-job-stuck-terminating.ts";
-import { snapshotStuckTerminating } from "./snapshot-stuck-terminating.ts";
-import { standaloneTaskManagerConflict } from "./standalone-taskmanager-conflict.ts";
-import { statelessRestoreLoop } from "./stateless-restore-loop.ts";
-import { stuckUnexplained } from "./stuck-unexplained.ts";
-import { suspendedJobRunning } from "./suspended-job-running.ts";
 
 /** The most specific first: a resource gets the finding of the first rule that matches. */
 export const RULES: readonly Rule[] = [

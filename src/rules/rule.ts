@@ -1,8 +1,8 @@
 import type { FlinkKind, ResourceName, ResourceRef } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
-import type { Checkpoint } from "../flink/rest.ts";
 import type { ClusterView } from "../flink/view.ts";
 import type { Permission } from "../kube/access.ts";
+import type { Checkpoint } from "../observe/rest.ts";
 import type { Step } from "../plan/step.ts";
 
 /** `fix` is safe without a person, `approve` has a plan but needs one, `alert` has no safe plan. */

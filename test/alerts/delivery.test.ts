@@ -1,5 +1,5 @@
 import { describe, test } from "vitest";
-import { Delivery } from "../../src/report/alerts/delivery.ts";
+import { Delivery } from "../../src/notify/sinks/delivery.ts";
 import { startReceiver, TOKEN } from "./receiver.ts";
 
 function deliverTo(url, options = {}) {

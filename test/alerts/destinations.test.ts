@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { Webhook } from "standardwebhooks";
 import { describe, expect, test } from "vitest";
 import { destinationSchema } from "../../src/config/destination.ts";
-import { alertReporter, select } from "../../src/report/alerts/destination.ts";
+import { alertReporter, select } from "../../src/notify/sinks/destination.ts";
 import { fileWith } from "../input/scratch.ts";
 import { SIGNING_SECRET, startReceiver, TOKEN } from "./receiver.ts";
 import { about, general, item, ORIGIN } from "./transitions.ts";

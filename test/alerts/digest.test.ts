@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { countForDigest, takeDigest } from "../../src/engine/digest.ts";
-import { Books } from "../../src/ledger/books.ts";
+import { countForDigest, takeDigest } from "../../src/notify/digest.ts";
+import { Books } from "../../src/store/tables.ts";
 import { about } from "./transitions.ts";
 
 function booksAfter(...transitions) {

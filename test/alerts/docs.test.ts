@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { TRANSITION_TYPES } from "../../src/engine/transition.ts";
-import { webhookMessage } from "../../src/report/alerts/webhook.ts";
-import { payloadOf } from "../../src/report/payload.ts";
+import { payloadOf } from "../../src/notify/payload.ts";
+import { webhookMessage } from "../../src/notify/sinks/webhook.ts";
+import { TRANSITION_TYPES } from "../../src/remediate/transition.ts";
 import { readPage, rowsUnder, withoutTicks } from "../config/markdown.ts";
 import { about, general, item, ORIGIN } from "./transitions.ts";
 

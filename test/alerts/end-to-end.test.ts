@@ -1,7 +1,7 @@
 import { Webhook } from "standardwebhooks";
 import { describe, test } from "vitest";
-import { Recording } from "../support/recordings.ts";
-import { sleep } from "../support/wait.ts";
+import { Recording } from "../../tools/lab/recordings.ts";
+import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 import { headerOf, SIGNING_KEY, SIGNING_SECRET, shown, startReceiver, TOKEN } from "./receiver.ts";
 

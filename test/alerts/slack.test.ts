@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { SlackComposer } from "../../src/report/alerts/slack.ts";
-import { incidentMessage, summaryMessage } from "../../src/report/alerts/slack-format.ts";
+import { SlackComposer } from "../../src/notify/sinks/slack.ts";
+import { incidentMessage, summaryMessage } from "../../src/notify/sinks/slack-format.ts";
 import { readPage, rowsUnder } from "../config/markdown.ts";
 import { headerOf, shown, textObjectsOf } from "./receiver.ts";
 import { about, general, item, ORIGIN } from "./transitions.ts";

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { Transition, TransitionType } from "../../src/engine/transition.ts";
+import type { Transition, TransitionType } from "../../src/remediate/transition.ts";
 
 export const ORIGIN = { clusterName: "prod-eu", runbookUrl: "https://runbooks.example.com/{rule}" };
 

@@ -4,8 +4,8 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { afterAll, describe, test } from "vitest";
-import { ROOT } from "../support/programs.ts";
-import { remediator } from "../support/remediator.ts";
+import { ROOT } from "../../tools/lab/programs.ts";
+import { remediator } from "../../tools/lab/remediator.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "bad-input-"));
 const dropsConnections = createServer((_request, response) => response.destroy());

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, test } from "vitest";
-import { EXPECTED, Recording, recordingPath } from "../support/recordings.ts";
-import { remediator } from "../support/remediator.ts";
+import { EXPECTED, Recording, recordingPath } from "../../tools/lab/recordings.ts";
+import { remediator } from "../../tools/lab/remediator.ts";
 
 const scanInput = (input, ...flags) => remediator(["scan", "-f", "-", ...flags], { input });
 

@@ -1,7 +1,7 @@
 import { describe, test } from "vitest";
-import { createOrphan, createOrphanedCluster, isAdopted } from "../support/faults.ts";
-import { Recording } from "../support/recordings.ts";
-import { sleep } from "../support/wait.ts";
+import { createOrphan, createOrphanedCluster, isAdopted } from "../../tools/lab/faults.ts";
+import { Recording } from "../../tools/lab/recordings.ts";
+import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();

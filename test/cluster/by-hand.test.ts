@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { describe, test } from "vitest";
-import { createOrphanedCluster, createStuckJob, isAdopted, markReady } from "../support/faults.ts";
-import { runToEnd } from "../support/processes.ts";
-import { program } from "../support/programs.ts";
-import { sleep } from "../support/wait.ts";
+import { createOrphanedCluster, createStuckJob, isAdopted, markReady } from "../../tools/lab/faults.ts";
+import { runToEnd } from "../../tools/lab/processes.ts";
+import { program } from "../../tools/lab/programs.ts";
+import { sleep } from "../../tools/lab/wait.ts";
 import { impatientRules, useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();

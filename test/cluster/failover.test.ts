@@ -6,9 +6,9 @@ import {
   createStuckJob,
   isAdopted,
   markReady,
-} from "../support/faults.ts";
-import { FaultyNetwork } from "../support/faulty-network.ts";
-import { sleep } from "../support/wait.ts";
+} from "../../tools/lab/faults.ts";
+import { FaultyNetwork } from "../../tools/lab/faulty-network.ts";
+import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();

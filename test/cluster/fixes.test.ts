@@ -1,6 +1,6 @@
 import { describe, test } from "vitest";
-import { Recording } from "../support/recordings.ts";
-import { sleep } from "../support/wait.ts";
+import { Recording } from "../../tools/lab/recordings.ts";
+import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();

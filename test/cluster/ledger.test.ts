@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { describe, test } from "vitest";
-import { createOrphanedCluster, isAdopted } from "../support/faults.ts";
-import { FaultyNetwork } from "../support/faulty-network.ts";
-import { sleep } from "../support/wait.ts";
+import { createOrphanedCluster, isAdopted } from "../../tools/lab/faults.ts";
+import { FaultyNetwork } from "../../tools/lab/faulty-network.ts";
+import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane({ controllers: "" });

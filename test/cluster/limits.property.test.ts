@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, test } from "vitest";
-import { createCluster, createOrphan } from "../support/faults.ts";
-import { sleep } from "../support/wait.ts";
+import { createCluster, createOrphan } from "../../tools/lab/faults.ts";
+import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane({ controllers: "" });

@@ -1,6 +1,6 @@
 import { describe, test } from "vitest";
-import { createOrphanedCluster, createStuckJob, isAdopted } from "../support/faults.ts";
-import { sleep } from "../support/wait.ts";
+import { createOrphanedCluster, createStuckJob, isAdopted } from "../../tools/lab/faults.ts";
+import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();

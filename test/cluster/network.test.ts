@@ -1,9 +1,15 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "vitest";
-import { createCluster, createOrphan, createOrphanedCluster, createStuckJob, isAdopted } from "../support/faults.ts";
-import { EXPIRED, FaultyNetwork } from "../support/faulty-network.ts";
-import { sleep } from "../support/wait.ts";
+import {
+  createCluster,
+  createOrphan,
+  createOrphanedCluster,
+  createStuckJob,
+  isAdopted,
+} from "../../tools/lab/faults.ts";
+import { EXPIRED, FaultyNetwork } from "../../tools/lab/faulty-network.ts";
+import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane({ controllers: "" });

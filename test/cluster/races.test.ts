@@ -1,8 +1,14 @@
 import { describe, test } from "vitest";
-import { createCluster, createOrphan, createOrphanedCluster, createStuckJob, isAdopted } from "../support/faults.ts";
-import { FaultyNetwork } from "../support/faulty-network.ts";
-import { Recording } from "../support/recordings.ts";
-import { sleep } from "../support/wait.ts";
+import {
+  createCluster,
+  createOrphan,
+  createOrphanedCluster,
+  createStuckJob,
+  isAdopted,
+} from "../../tools/lab/faults.ts";
+import { FaultyNetwork } from "../../tools/lab/faulty-network.ts";
+import { Recording } from "../../tools/lab/recordings.ts";
+import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();

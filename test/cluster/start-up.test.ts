@@ -1,8 +1,8 @@
 import { describe, test } from "vitest";
-import { flinkCrds } from "../support/crds.ts";
-import { createOrphanedCluster, createStuckJob, isAdopted } from "../support/faults.ts";
-import { FaultyNetwork } from "../support/faulty-network.ts";
-import { Recording } from "../support/recordings.ts";
+import { flinkCrds } from "../../tools/lab/crds.ts";
+import { createOrphanedCluster, createStuckJob, isAdopted } from "../../tools/lab/faults.ts";
+import { FaultyNetwork } from "../../tools/lab/faulty-network.ts";
+import { Recording } from "../../tools/lab/recordings.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane({ crds: [], controllers: "" });

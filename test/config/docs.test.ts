@@ -4,8 +4,8 @@ import { z } from "zod";
 import { FLAGS, loadConfig, parseConfig, variableFor } from "../../src/config/load.ts";
 import { configSchema } from "../../src/config/schema.ts";
 import { RULE_IDS } from "../../src/config/values.ts";
+import { remediator } from "../../tools/lab/remediator.ts";
 import { fileWith } from "../input/scratch.ts";
-import { remediator } from "../support/remediator.ts";
 import { readPage, rowsUnder, withoutTicks } from "./markdown.ts";
 
 const page = readPage("configuration.md");

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { formatTime, MINUTE } from "../../src/base/duration.ts";
 import { parseConfig } from "../../src/config/load.ts";
-import { freezeAt } from "../../src/engine/freezes.ts";
+import { freezeAt } from "../../src/gates/freezes.ts";
 
 const freezesOf = (...freezes) => parseConfig({ freezes }).freezes;
 const BERLIN = { timezone: "Europe/Berlin" };

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "../support/programs.ts";
+import { ROOT } from "../../tools/lab/programs.ts";
 
 export const readPage = (name: string): string => readFileSync(join(ROOT, "docs", name), "utf8");
 

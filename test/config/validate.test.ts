@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { remediator } from "../../tools/lab/remediator.ts";
 import { SIGNING_SECRET, shown, startReceiver, TOKEN } from "../alerts/receiver.ts";
 import { fileWith } from "../input/scratch.ts";
-import { remediator } from "../support/remediator.ts";
 
 const validate = (config, args = [], env = {}) =>
   remediator(["validate", fileWith(JSON.stringify(config)), ...args], { env });

@@ -1,4 +1,4 @@
-import { sleep, until } from "../support/wait.ts";
+import { sleep, until } from "../../tools/lab/wait.ts";
 
 const POLL_MS = 500;
 

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import pLimit from "p-limit";
-import { CONTROL_PLANE_PROGRAMS, installPrograms, SetupError, withSetupErrors } from "../support/programs.ts";
+import { CONTROL_PLANE_PROGRAMS, installPrograms, SetupError, withSetupErrors } from "../../tools/lab/programs.ts";
 import { DRILLS } from "./drills/index.ts";
 import { installFlink } from "./install/flink.ts";
 import { installOperator } from "./install/operator-release.ts";

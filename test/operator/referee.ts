@@ -1,4 +1,4 @@
-import { until } from "../support/wait.ts";
+import { until } from "../../tools/lab/wait.ts";
 import { check, nextPoll, secondsSince, throughout } from "./expectations.ts";
 
 const STUCK_SECONDS = 60;

@@ -1,18 +1,23 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import { expect, test } from "vitest";
-import { ROOT } from "../support/programs.ts";
+import { ROOT } from "../../tools/lab/programs.ts";
 
 /** Each folder may import only from those after it. */
 const LAYERS = [
   "main.ts",
   "cli",
-  "report",
-  "engine",
-  "ledger",
+  "daemon",
+  "notify",
+  "status",
+  "remediate",
+  "gates",
+  "detect",
+  "store",
   "config",
   "rules",
   "plan",
+  "observe",
   "flink",
   "kube",
   "input",
@@ -47,9 +52,9 @@ test("only the writer changes other people's objects, and no rule holds a client
   const matching = (pattern) =>
     files.filter(({ text }) => pattern.test(text)).map(({ path }) => relative(SOURCE, path).replaceAll(sep, "/"));
   expect(matching(/"(PATCH|PUT|DELETE)"/).sort()).toEqual([
-    "engine/writer.ts",
     "kube/election.ts",
-    "ledger/storage.ts",
+    "remediate/writer.ts",
+    "store/storage.ts",
   ]);
   expect(matching(/kube\/client\.ts/).filter((path) => path.startsWith("rules/"))).toEqual([]);
 });

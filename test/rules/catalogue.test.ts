@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { RULES } from "../../src/rules/index.ts";
-import { ROOT } from "../support/programs.ts";
+import { ROOT } from "../../tools/lab/programs.ts";
 
 const IDS = RULES.map(({ id }) => id).sort();
 const SECTIONS = [

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { EXPECTED, RECORDING_FOLDERS } from "../support/recordings.ts";
+import { EXPECTED, RECORDING_FOLDERS } from "../../tools/lab/recordings.ts";
 import { Scene } from "./scene.ts";
 
 test.each(Object.keys(EXPECTED))("%s gives exactly its expected findings", async (name) => {

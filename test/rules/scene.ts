@@ -1,15 +1,15 @@
 import { expect, test } from "vitest";
 import { formatTime } from "../../src/base/duration.ts";
 import { parseConfig } from "../../src/config/load.ts";
-import { findLeftovers, judge } from "../../src/engine/judge.ts";
-import { scan } from "../../src/engine/scan.ts";
-import { Dump } from "../../src/flink/dump.ts";
+import { findLeftovers, judge } from "../../src/detect/evaluate.ts";
+import { scan } from "../../src/detect/scan.ts";
 import { refOf } from "../../src/flink/names.ts";
 import { parseVersion } from "../../src/flink/operator-version.ts";
 import { Unknown } from "../../src/flink/unknown.ts";
+import { Dump } from "../../src/observe/dump.ts";
 import { requestFor } from "../../src/plan/request.ts";
 import { findRule } from "../../src/rules/index.ts";
-import { Recording } from "../support/recordings.ts";
+import { Recording } from "../../tools/lab/recordings.ts";
 
 export const CHECKPOINT = "s3://flink-state/checkpoints/job/chk-7";
 

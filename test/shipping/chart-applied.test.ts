@@ -2,12 +2,12 @@ import { appendFileSync, cpSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "vitest";
 import { RULES } from "../../src/rules/index.ts";
-import { pathOf } from "../support/api.ts";
-import { program } from "../support/programs.ts";
+import { pathOf } from "../../tools/lab/api.ts";
+import { program } from "../../tools/lab/programs.ts";
+import { outputOf } from "../../tools/manifests/helm.ts";
+import { PLAIN } from "../../tools/manifests/plain-manifests.ts";
 import { useControlPlane } from "../support/world.ts";
 import { FAULTS } from "./faults.ts";
-import { outputOf } from "./helm.ts";
-import { PLAIN } from "./plain-manifests.ts";
 import { Release } from "./release.ts";
 
 const newWorld = useControlPlane();

@@ -5,8 +5,8 @@ import { parse } from "yaml";
 import manifest from "../../package.json" with { type: "json" };
 import { parseConfig } from "../../src/config/load.ts";
 import { RULES } from "../../src/rules/index.ts";
-import { CHART, configOf, configTextOf, ofKind, purposeOf, render } from "./helm.ts";
-import { PLAIN, plainManifests } from "./plain-manifests.ts";
+import { CHART, configOf, configTextOf, ofKind, purposeOf, render } from "../../tools/manifests/helm.ts";
+import { PLAIN, plainManifests } from "../../tools/manifests/plain-manifests.ts";
 
 const RULE_IDS = RULES.map(({ id }) => id);
 const rolesOf = (objects) => objects.filter(({ kind }) => /^(Cluster)?Role$/.test(kind));

@@ -1,4 +1,4 @@
-import { Recording } from "../support/recordings.ts";
+import { Recording } from "../../tools/lab/recordings.ts";
 
 const CHECKPOINT = "s3://bucket/checkpoints/job/chk-42";
 const replaying = (recording) => (world) => world.replay(recording);

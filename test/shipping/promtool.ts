@@ -2,8 +2,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
-import { promtool } from "../support/programs.ts";
-import { CHART, outputOf } from "./helm.ts";
+import { promtool } from "../../tools/lab/programs.ts";
+import { CHART, outputOf } from "../../tools/manifests/helm.ts";
 
 const ALERTS_FILE = join(CHART, "files/alerts.yaml");
 export const ALERTS = parse(readFileSync(ALERTS_FILE, "utf8")).groups.flatMap(({ rules }) => rules);

@@ -2,12 +2,12 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { parseConfig } from "../../src/config/load.ts";
-import { findMissingPermissions, neededPermissions } from "../../src/engine/permissions.ts";
+import { findMissingPermissions, neededPermissions } from "../../src/daemon/permissions.ts";
 import { KubeClient } from "../../src/kube/client.ts";
-import { Api, pathOf } from "../support/api.ts";
-import { program } from "../support/programs.ts";
-import { RunningDaemon } from "../support/remediator.ts";
-import { helm, outputOf } from "./helm.ts";
+import { Api, pathOf } from "../../tools/lab/api.ts";
+import { program } from "../../tools/lab/programs.ts";
+import { RunningDaemon } from "../../tools/lab/remediator.ts";
+import { helm, outputOf } from "../../tools/manifests/helm.ts";
 
 /** The chart, installed by Helm in a restricted namespace beside a world's. */
 export class Release {

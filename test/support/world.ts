@@ -2,11 +2,11 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll } from "vitest";
-import { ControlPlane } from "./control-plane.ts";
-import { JobManagers } from "./job-managers.ts";
-import { ROOT } from "./programs.ts";
-import { RunningDaemon, remediator } from "./remediator.ts";
-import { replay } from "./replay.ts";
+import { ControlPlane } from "../../tools/lab/control-plane.ts";
+import { JobManagers } from "../../tools/lab/job-managers.ts";
+import { ROOT } from "../../tools/lab/programs.ts";
+import { RunningDaemon, remediator } from "../../tools/lab/remediator.ts";
+import { replay } from "../../tools/lab/replay.ts";
 
 const RULE_IDS = readdirSync(join(ROOT, "runbooks")).map((file) => file.replace(/\.md$/, ""));
 // These two report states that most tests pass through on their way.

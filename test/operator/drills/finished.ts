@@ -1,4 +1,4 @@
-import { sleep } from "../../support/wait.ts";
+import { sleep } from "../../../tools/lab/wait.ts";
 import { check, eventually, given, together } from "../expectations.ts";
 import { watch } from "../referee.ts";
 import { V1_10 } from "../releases.ts";

@@ -1,4 +1,4 @@
-import { sleep } from "../../support/wait.ts";
+import { sleep } from "../../../tools/lab/wait.ts";
 
 export const WATCH_CHECKPOINTS = { checkpoints: { every: "1s" } };
 

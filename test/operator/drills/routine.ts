@@ -1,4 +1,4 @@
-import { sleep } from "../../support/wait.ts";
+import { sleep } from "../../../tools/lab/wait.ts";
 import { check, eventually } from "../expectations.ts";
 import { V1_14 } from "../releases.ts";
 import { createApplication } from "../stage/manifests.ts";

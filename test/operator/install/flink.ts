@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { condaInstall, ROOT } from "../../support/programs.ts";
+import { condaInstall, ROOT } from "../../../tools/lab/programs.ts";
 import { runJdkTool } from "./jdk.ts";
 
 const FLINK_VERSION = "1.20.0";

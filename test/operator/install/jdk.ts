@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { SetupError } from "../../support/programs.ts";
+import { SetupError } from "../../../tools/lab/programs.ts";
 
 /** Runs `java`, `javac` or `jar` to its end. */
 export function runJdkTool(tool, args, options = {}) {

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, 
 import { homedir, tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { parse } from "yaml";
-import { SetupError } from "../../support/programs.ts";
+import { SetupError } from "../../../tools/lab/programs.ts";
 import { runJdkTool } from "./jdk.ts";
 
 const CACHE = resolve(process.env.LAB_CACHE || join(homedir(), ".cache/flink-lab"));

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { spawnLogged } from "../../support/processes.ts";
+import { spawnLogged } from "../../../tools/lab/processes.ts";
 import { asFlinkConfig, jvmArguments } from "./jvm.ts";
 
 // What the image's start scripts end up running. The scripts cost several more JVM starts for each pod.

@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "../../support/programs.ts";
+import { ROOT } from "../../../tools/lab/programs.ts";
 
 const OPENED =
   "lang lang.reflect io net nio text time util util.concurrent util.concurrent.atomic util.concurrent.locks";

@@ -1,8 +1,8 @@
 import { appendFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { pathOf } from "../../support/api.ts";
-import { hasExited, stopChild } from "../../support/processes.ts";
-import { sleep } from "../../support/wait.ts";
+import { pathOf } from "../../../tools/lab/api.ts";
+import { hasExited, stopChild } from "../../../tools/lab/processes.ts";
+import { sleep } from "../../../tools/lab/wait.ts";
 import { startContainer } from "./container.ts";
 import { NAMESPACE } from "./network.ts";
 

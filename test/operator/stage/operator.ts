@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { hasExited, spawnLogged, stopChild } from "../../support/processes.ts";
+import { hasExited, spawnLogged, stopChild } from "../../../tools/lab/processes.ts";
 import { given, SetupFailure } from "../expectations.ts";
 import { asFlinkConfig, jvmArguments } from "./jvm.ts";
 

@@ -1,8 +1,8 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { freePort, hasExited, runToEnd, spawnLogged, stopChild } from "../../support/processes.ts";
-import { ROOT } from "../../support/programs.ts";
-import { sleep, until } from "../../support/wait.ts";
+import { freePort, hasExited, runToEnd, spawnLogged, stopChild } from "../../../tools/lab/processes.ts";
+import { ROOT } from "../../../tools/lab/programs.ts";
+import { sleep, until } from "../../../tools/lab/wait.ts";
 import { check, eventually } from "../expectations.ts";
 import { NAMESPACE } from "./network.ts";
 

@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pathOf } from "../../support/api.ts";
-import { ControlPlane } from "../../support/control-plane.ts";
+import { pathOf } from "../../../tools/lab/api.ts";
+import { ControlPlane } from "../../../tools/lab/control-plane.ts";
 import { FlinkRest } from "./flink-rest.ts";
 import { Kubelet } from "./kubelet.ts";
 import { NAMESPACE, Network } from "./network.ts";

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { test } from "vitest";
-import { runToEnd } from "../../support/processes.ts";
-import { program } from "../../support/programs.ts";
-import { Recording } from "../../support/recordings.ts";
-import { environment } from "../../support/remediator.ts";
+import { runToEnd } from "../../../tools/lab/processes.ts";
+import { program } from "../../../tools/lab/programs.ts";
+import { Recording } from "../../../tools/lab/recordings.ts";
+import { environment } from "../../../tools/lab/remediator.ts";
 
 const RECOVERY = "kubernetes.operator.jm-deployment-recovery.enabled";
 const HEALTH_CHECK = "kubernetes.operator.cluster.health-check.enabled";

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { test } from "vitest";
-import { ROOT } from "../../support/programs.ts";
+import { ROOT } from "../../../tools/lab/programs.ts";
 import { ALERTS, testRules } from "../promtool.ts";
 
 const read = (path) => readFileSync(join(ROOT, path), "utf8");

@@ -2,11 +2,11 @@ import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "nod
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { test } from "vitest";
-import { freePort, runToEnd, spawnLogged, stopChild } from "../../support/processes.ts";
-import { ROOT } from "../../support/programs.ts";
-import { EXPECTED, recordingPath } from "../../support/recordings.ts";
-import { environment } from "../../support/remediator.ts";
-import { outputOf } from "../helm.ts";
+import { freePort, runToEnd, spawnLogged, stopChild } from "../../../tools/lab/processes.ts";
+import { ROOT } from "../../../tools/lab/programs.ts";
+import { EXPECTED, recordingPath } from "../../../tools/lab/recordings.ts";
+import { environment } from "../../../tools/lab/remediator.ts";
+import { outputOf } from "../../../tools/manifests/helm.ts";
 
 async function npmInstall(source, folder) {
   writeFileSync(join(folder, "package.json"), "{}");

@@ -1,0 +1,105 @@
+import pLimit from "p-limit";
+import { writingRules } from "../config/policy.ts";
+import type { Config } from "../config/schema.ts";
+import { FLINK_KINDS, type Kind } from "../flink/names.ts";
+import { describePermission, isAllowed, type Permission } from "../kube/access.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { scopesOf } from "../observe/sources.ts";
+import type { Rule } from "../rules/rule.ts";
+import { may } from "../rules/shared/permissions.ts";
+import { LEASE_NAME, LEDGER_NAME } from "../store/storage.ts";
+
+export interface Need {
+  permission: Permission;
+  /** Undefined means across the cluster. */
+  namespace: string | undefined;
+  neededBy: string;
+}
+
+const WATCH = ["get", "list", "watch"];
+const verbs = (names: string[], kind: Kind, name?: string): Permission[] =>
+  names.map((verb) => ({ ...may(verb, kind), name }));
+
+const READS: [Permission[], string][] = [
+  [[...FLINK_KINDS, "Deployment" as const].flatMap((kind) => verbs(WATCH, kind)), "every rule"],
+  [
+    verbs(["list", "watch"], "Event"),
+    "missing-loop, finished-job-reconciling and every rule that reads the operator's Events",
+  ],
+  [verbs(["list", "watch"], "ReplicaSet"), "standalone-taskmanager-conflict, deployment-stuck-deleting"],
+  [
+    verbs(["list"], "Pod"),
+    "deployment-stuck-deleting, session-job-stuck-terminating and every rule that looks at pods",
+  ],
+  [
+    verbs(["get", "list"], "ConfigMap"),
+    "session-job-stuck-terminating, ha-metadata-lost and every rule that reads HA data",
+  ],
+  [verbs(["get"], "Namespace"), "the ignore annotation, and so every fix"],
+  [verbs(["create"], "Event"), "the audit Events"],
+];
+
+function writeScopes({ rules, enforceOn, namespaces }: Config, rule: Rule): (string | undefined)[] {
+  const only = (rules[rule.id]?.enforceOn ?? enforceOn)?.namespaces;
+  return only?.filter((name) => namespaces.length === 0 || namespaces.includes(name)) ?? scopesOf(namespaces);
+}
+
+/** Everything that the daemon needs under this configuration. */
+export function neededPermissions(config: Config, stateNamespace: string): Need[] {
+  const need = (permissions: Permission[], namespace: string | undefined, neededBy: string): Need[] =>
+    permissions.map((permission) => ({ permission, namespace, neededBy }));
+  return [
+    ...scopesOf(config.namespaces).flatMap((scope) =>
+      READS.flatMap(([permissions, neededBy]) => need(permissions, scope, neededBy)),
+    ),
+    ...writingRules(config).flatMap((rule) =>
+      writeScopes(config, rule).flatMap((scope) => need([...rule.permissions], scope, rule.id)),
+    ),
+    ...need(
+      verbs(["get"], "Node"),
+      undefined,
+      "deployment-stuck-deleting, which otherwise asks for approval more often",
+    ),
+    ...need(
+      config.namespaces.length > 0 ? [] : verbs(["list", "watch"], "Namespace"),
+      undefined,
+      "the ignore annotation",
+    ),
+    ...need(
+      [...verbs(["get", "update"], "Lease", LEASE_NAME), may("create", "Lease")],
+      stateNamespace,
+      "leader election, and so every fix",
+    ),
+    ...need(
+      [...verbs([...WATCH, "update"], "ConfigMap", LEDGER_NAME), may("create", "ConfigMap")],
+      stateNamespace,
+      "the ledger, and so every fix",
+    ),
+  ];
+}
+
+export interface MissingPermission {
+  permission: string;
+  where: string;
+  neededBy: string;
+}
+
+export async function findMissingPermissions(client: KubeClient, needs: Need[]): Promise<MissingPermission[]> {
+  const merged = new Map<string, Need>();
+  for (const need of needs) {
+    const key = JSON.stringify([need.permission, need.namespace]);
+    const others = merged.get(key)?.neededBy;
+    merged.set(key, { ...need, neededBy: others ? `${others}, ${need.neededBy}` : need.neededBy });
+  }
+  const checked = await pLimit(4).map(merged.values(), async ({ permission, namespace, neededBy }) => {
+    if (await isAllowed(client, permission, namespace)) return [];
+    return [
+      {
+        permission: describePermission(permission),
+        where: namespace ? `namespace ${namespace}` : "the whole cluster",
+        neededBy,
+      },
+    ];
+  });
+  return checked.flat();
+}

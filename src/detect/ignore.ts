@@ -1,0 +1,39 @@
+import { IGNORE_ANNOTATION } from "../flink/names.ts";
+import type { FlinkResource } from "../flink/resource.ts";
+import { isUnknown } from "../flink/unknown.ts";
+import type { Lookups } from "../flink/view.ts";
+import { findRule } from "../rules/index.ts";
+import type { Finding } from "../rules/rule.ts";
+import type { Block } from "../store/ledger.ts";
+
+export interface IgnoreBlock extends Block {
+  /** False when the annotation could not be read: that blocks too, but people still need to hear of the fault. */
+  isIgnored: boolean;
+}
+
+/** Whoever writes anything but "false" or rule ids meant to opt out, so a typo ignores everything. */
+export function ignoresRule(annotation: string | undefined, rule: string): boolean {
+  const words =
+    annotation
+      ?.toLowerCase()
+      .split(/[\s,"'[\]]+/)
+      .filter(Boolean) ?? [];
+  return words.some((word) => word === rule || (word !== "false" && !findRule(word)));
+}
+
+export async function checkIgnore(
+  finding: Finding,
+  resource: FlinkResource | undefined,
+  lookups: Lookups,
+): Promise<IgnoreBlock | undefined> {
+  const ignoredBy = (holder: string): IgnoreBlock => ({
+    gate: "ignore",
+    reason: `${holder} is annotated ${IGNORE_ANNOTATION}`,
+    isIgnored: true,
+  });
+  if (ignoresRule(resource?.ignore, finding.rule.id)) return ignoredBy("the resource");
+  const namespace = await lookups.namespace(finding.resource.namespace);
+  if (isUnknown(namespace))
+    return { gate: "ignore", reason: `its Namespace may opt out, but ${namespace.why}`, isIgnored: false };
+  return ignoresRule(namespace?.ignore, finding.rule.id) ? ignoredBy("its Namespace") : undefined;
+}

@@ -1,0 +1,57 @@
+import pLimit from "p-limit";
+import type { Config } from "../config/schema.ts";
+import { keyOf, type ResourceName } from "../flink/names.ts";
+import type { Context, Finding, Rule } from "../rules/rule.ts";
+import { findLeftovers, judge } from "./evaluate.ts";
+import { checkIgnore } from "./ignore.ts";
+
+export interface ScanResult {
+  resourceCount: number;
+  findings: Finding[];
+  /** Findings whose owners have opted out. */
+  ignored: Finding[];
+  /** Symptoms that have not lasted long enough to be findings. */
+  early: { resource: ResourceName; rule: Rule; until: number }[];
+}
+
+const CONCURRENT_DIAGNOSES = 32;
+
+/** Judges every resource once, with no memory. */
+export async function scan(context: Context, config: Config): Promise<ScanResult> {
+  const { inventory, lookups } = context;
+  const inScope = ({ namespace }: ResourceName): boolean =>
+    config.namespaces.length === 0 || config.namespaces.includes(namespace);
+  const resources = inventory.resources().filter(inScope);
+  const holders = inventory
+    .heldReplicaSets()
+    .map(({ namespace, cluster }): ResourceName => ({ kind: "FlinkDeployment", namespace, name: cluster }));
+  const names = new Map(
+    [...resources, ...holders.filter((name) => inScope(name) && inventory.related(name) === undefined)].map((name) => [
+      keyOf(name),
+      name,
+    ]),
+  );
+
+  const result: ScanResult = { resourceCount: resources.length, findings: [], ignored: [], early: [] };
+  await pLimit(CONCURRENT_DIAGNOSES).map(names.values(), async (name) => {
+    const resource = inventory.resource(name);
+    const judgement = resource && (await judge(resource, context, config));
+    const finding = judgement?.finding ?? findLeftovers(name, resource, context);
+    if (judgement?.waiting && !finding) result.early.push({ resource: name, ...judgement.waiting });
+    if (finding)
+      ((await checkIgnore(finding, resource, lookups))?.isIgnored ? result.ignored : result.findings).push(finding);
+  });
+  const sortKey = ({ resource }: Finding): string => `${resource.namespace}\0${resource.name}\0${resource.kind}`;
+  result.findings.sort((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
+  return { ...result, findings: foldPerOperator(result.findings) };
+}
+
+function foldPerOperator(findings: Finding[]): Finding[] {
+  const firsts = new Map<Rule, Finding>();
+  return findings.filter((finding) => {
+    const first = firsts.get(finding.rule);
+    if (first && first.evidence.length < 20) first.evidence.push(...finding.evidence);
+    if (!first && finding.rule.oncePerOperator) firsts.set(finding.rule, finding);
+    return !first;
+  });
+}

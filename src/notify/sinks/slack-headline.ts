@@ -1,0 +1,45 @@
+import type { Transition, TransitionType } from "../../remediate/transition.ts";
+
+export interface Headline {
+  title: string;
+  /** The transition that the title stands for. */
+  subject: Transition;
+}
+
+const TITLES: Partial<Record<TransitionType, string>> = {
+  "approval-needed": "Needs approval",
+  "verification-failed": "Fix did not work",
+  "gave-up": "Gave up",
+  resolved: "Resolved",
+};
+
+/**
+ * What a person needs to hear of one incident's transitions within a few seconds; undefined when they are only
+ * bookkeeping. `isKnown` says whether this destination has heard of the incident.
+ */
+export function headlineOf(burst: readonly Transition[], isKnown: boolean): Headline | undefined {
+  const last = (...types: TransitionType[]) => burst.findLast(({ type }) => types.includes(type));
+  const isFound = burst.some(
+    ({ type, escalated }) => type === "opened" || escalated || (type === "changed" && !isKnown),
+  );
+  const latest = last("opened", "changed", "approval-needed", "would-fix", "acted");
+
+  const resolved = last("resolved");
+  if (resolved && isFound)
+    return { title: last("acted") ? "Found and fixed" : "Found and resolved", subject: resolved };
+  const approval = latest?.type === "acted" ? undefined : last("approval-needed");
+  const subject = resolved ?? last("gave-up") ?? approval ?? last("verification-failed");
+  if (subject) return { title: TITLES[subject.type] ?? "", subject };
+
+  const wouldFix = last("would-fix");
+  if (wouldFix)
+    return { title: wouldFix.verdict === "fix" ? "Found, would fix" : "Found, would ask", subject: wouldFix };
+  if (!isFound || !latest) return undefined;
+  const [acted, held] = [last("acted"), last("blocked", "refused")];
+  // Just after a fix, a vaguer rule may still match what the fault left behind. The verification settles that.
+  if (acted && (latest.verdict !== "alert" || latest === acted || latest.rule !== acted.rule)) {
+    return { title: "Found and fixed", subject: acted };
+  }
+  if (latest.verdict === "alert") return { title: "Found, needs a person", subject: latest };
+  return held ? { title: "Found, not fixed", subject: held } : { title: "Found", subject: latest };
+}

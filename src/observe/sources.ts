@@ -1,0 +1,90 @@
+import type { Inventory } from "../flink/cache.ts";
+import { type OperatorEvent, readEvent, UNREAD_REASONS } from "../flink/events.ts";
+import {
+  FLINK_KINDS,
+  FLINK_SELECTOR,
+  type FlinkKind,
+  HELD_FOR_LABEL,
+  KINDS,
+  type Kind,
+  OPERATOR_LABEL,
+  type ResourceName,
+} from "../flink/names.ts";
+import { type FlinkResource, readResource } from "../flink/resource.ts";
+import { type ReplicaSet, readDeployment, readReplicaSet, type Workload } from "../flink/workloads.ts";
+import type { Selection } from "../kube/client.ts";
+
+/** One set of objects that the inventory holds. Watches and one-off lists both work from these. */
+export interface Source<T> {
+  name: string;
+  kind: Kind;
+  selectors: Pick<Selection, "labelSelector" | "fieldSelector">;
+  read(object: unknown): T | undefined;
+  store(inventory: Inventory, item: T, exists: boolean): void;
+  /** The resource to look at again when the item changes. */
+  concerns(item: T): ResourceName;
+}
+
+const clusterOf = ({ namespace, cluster }: Workload<string>): ResourceName => ({
+  kind: "FlinkDeployment",
+  namespace,
+  name: cluster,
+});
+
+export const resourceSource = (kind: FlinkKind): Source<FlinkResource> => ({
+  name: KINDS[kind].plural,
+  kind,
+  selectors: {},
+  read: (object) => readResource(kind, object),
+  store: (inventory, resource, exists) => inventory.setResource(resource, exists),
+  concerns: (resource) => resource,
+});
+
+export const eventSource = (about: FlinkKind): Source<OperatorEvent> => ({
+  name: `events/${KINDS[about].plural}`,
+  kind: "Event",
+  selectors: {
+    fieldSelector: [`involvedObject.kind=${about}`, ...UNREAD_REASONS.map((r) => `reason!=${r}`)].join(","),
+  },
+  read: readEvent,
+  store: (inventory, event, exists) => inventory.setEvent(event, exists),
+  concerns: (event) => event,
+});
+
+export const DEPLOYMENT_SOURCE: Source<Workload> = {
+  name: "deployments",
+  kind: "Deployment",
+  selectors: { labelSelector: FLINK_SELECTOR },
+  read: readDeployment,
+  store: (inventory, deployment, exists) => inventory.setDeployment(deployment, exists),
+  concerns: clusterOf,
+};
+
+export const HELD_REPLICA_SET_SOURCE: Source<ReplicaSet> = {
+  name: "replicasets",
+  kind: "ReplicaSet",
+  selectors: { labelSelector: HELD_FOR_LABEL },
+  read: readReplicaSet,
+  store: (inventory, replicaSet, exists) => inventory.setReplicaSet(replicaSet, exists),
+  concerns: clusterOf,
+};
+
+export const SOURCES: readonly Source<unknown>[] = [
+  ...FLINK_KINDS.map(resourceSource),
+  DEPLOYMENT_SOURCE,
+  HELD_REPLICA_SET_SOURCE,
+  ...FLINK_KINDS.map(eventSource),
+];
+
+export const operatorSelection = (namespace: string | undefined): Selection => ({
+  kind: KINDS.Deployment,
+  namespace,
+  labelSelector: `${OPERATOR_LABEL.key}=${OPERATOR_LABEL.value}`,
+});
+
+/** No namespaces means all of them, which is one scope. */
+export const scopesOf = (namespaces: readonly string[]): (string | undefined)[] =>
+  namespaces.length > 0 ? [...new Set(namespaces)] : [undefined];
+
+export const MISSING_CRD =
+  "the FlinkDeployment CRD is not installed in this cluster. Install the Flink Kubernetes Operator, or check --context.";

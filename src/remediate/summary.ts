@@ -1,0 +1,35 @@
+import type { ResourceName } from "../flink/names.ts";
+import { severityOf } from "../rules/index.ts";
+import type { RecordOf } from "../store/records.ts";
+import type { SummaryItem } from "./transition.ts";
+
+const MOST_NAMES = 10;
+
+export interface Occurrence {
+  outcome: string;
+  rule: string;
+  resource: ResourceName;
+}
+
+type Tally = RecordOf<"tallies">;
+
+export const tallyKey = ({ outcome, rule, resource }: Occurrence): string => `${outcome}/${rule}/${resource.namespace}`;
+
+export function addToTally(tally: Tally | undefined, { outcome, rule, resource }: Occurrence): Tally {
+  const names = [...new Set([...(tally?.names ?? []), resource.name])].slice(0, MOST_NAMES);
+  return { outcome, rule, namespace: resource.namespace, count: (tally?.count ?? 0) + 1, names };
+}
+
+export const toItem = (tally: Tally): SummaryItem => ({
+  ...tally,
+  severity: severityOf(tally.rule),
+});
+
+/** One item for each outcome, rule and namespace, so that a destination can pick its own. */
+export function summarize(occurrences: readonly Occurrence[]): SummaryItem[] {
+  const tallies = new Map<string, Tally>();
+  for (const occurrence of occurrences) {
+    tallies.set(tallyKey(occurrence), addToTally(tallies.get(tallyKey(occurrence)), occurrence));
+  }
+  return [...tallies.values()].map(toItem);
+}

@@ -1,0 +1,37 @@
+import runbook from "../../../runbooks/ended-job-blocks-changes.md";
+import { MINUTE } from "../../base/duration.ts";
+import { newest } from "../../flink/events.ts";
+import { rootCause } from "../../flink/root-cause.ts";
+import { hasEnded, isDeleting } from "../../flink/state.ts";
+import type { Rule } from "../rule.ts";
+import { alert } from "../shared/diagnoses.ts";
+import { describeEvent, isRecent, knownEvents, onsetOf } from "../shared/history.ts";
+
+const TELL = "not externally addressable";
+
+export const endedJobBlocksChanges: Rule = {
+  id: "ended-job-blocks-changes",
+  kinds: ["FlinkDeployment", "FlinkSessionJob"],
+  after: 5 * MINUTE,
+  severity: "warning",
+  runbook,
+  permissions: [],
+
+  detect(resource, context) {
+    if (resource.jobState === "RUNNING" || isDeleting(resource)) return undefined;
+    const { error = "", jobState, reconciledAt } = resource;
+    const event = newest(
+      knownEvents(resource, context).filter((e) => e.reason === "CheckpointNotFound" || e.message.includes(TELL)),
+    );
+    const eventSaysSo = event && hasEnded(jobState) && isRecent(event, context) && event.lastAt > reconciledAt;
+    if (!error.includes(TELL) && !eventSaysSo) return undefined;
+    return {
+      since: onsetOf(event, resource, context) ?? resource.jobUpdatedAt,
+      diagnose: () =>
+        alert(
+          "The job ended with a checkpoint that cannot be restored, and the operator now ignores changes to its spec.",
+          [`The job is ${jobState}`, event ? describeEvent(event) : `status.error: ${rootCause(error)}`],
+        ),
+    };
+  },
+};

@@ -1,0 +1,71 @@
+import runbook from "../../../runbooks/session-job-inherited-status.md";
+import { formatTime, SECOND } from "../../base/duration.ts";
+import { isHeldByHa } from "../../flink/high-availability.ts";
+import type { FlinkResource } from "../../flink/resource.ts";
+import { clusterOf, isWanted, jobManagerOf } from "../../flink/state.ts";
+import { isUnknown, Unknown } from "../../flink/unknown.ts";
+import { patchOf } from "../../plan/step.ts";
+import type { Context, Diagnosis, Rule } from "../rule.ts";
+import { nonceChange } from "../shared/common-steps.ts";
+import { alert, approve, fix, unknown } from "../shared/diagnoses.ts";
+import { jobNotFound } from "../shared/history.ts";
+import { didWeFreePredecessor, hasInheritedStatus } from "../shared/inheritance.ts";
+import { may } from "../shared/permissions.ts";
+
+export const sessionJobInheritedStatus: Rule = {
+  id: "session-job-inherited-status",
+  kinds: ["FlinkSessionJob", "FlinkDeployment"],
+  after: 30 * SECOND,
+  severity: "warning",
+  runbook,
+  permissions: [may("patch", "FlinkSessionJob")],
+
+  detect(resource, context) {
+    if (!hasInheritedStatus(resource, context) || !isWanted(resource)) return undefined;
+    if (resource.kind === "FlinkDeployment") {
+      if (jobManagerOf(resource, context.inventory) !== undefined || resource.jobManagerStatus === "READY")
+        return undefined;
+      const reason =
+        "The resource inherited the status of a deleted one of the same name, so the operator does not deploy it.";
+      const wayOut = "Delete it, let the operator finish the deletion, and create it again";
+      return { since: resource.createdAt, diagnose: () => alert(reason, [describeInheritance(resource), wayOut]) };
+    }
+    const notFound = jobNotFound(resource, context);
+    if (!notFound) return undefined;
+    return { since: notFound.since ?? resource.createdAt, diagnose: () => diagnose(resource, context) };
+  },
+};
+
+const describeInheritance = ({ reconciledAt, createdAt }: FlinkResource): string =>
+  `The status dates from ${formatTime(reconciledAt)}, before the resource was created at ${formatTime(createdAt)}`;
+
+async function diagnose(job: FlinkResource, context: Context): Promise<Diagnosis | undefined> {
+  const { jobId = "" } = job;
+  const cluster = clusterOf(job, context.inventory) ?? new Unknown(`FlinkDeployment ${job.clusterName} does not exist`);
+  const [isHeld, jobs] = await Promise.all([
+    isHeldByHa(job, context.lookups),
+    isUnknown(cluster) ? cluster : context.lookups.jobs(cluster),
+  ]);
+  if (isHeld === true || (!isUnknown(jobs) && jobs.has(jobId))) return undefined;
+
+  const weFreedIt = didWeFreePredecessor(job, context);
+  // Events expire, but the status keeps the time at which a JobManager last reported a change of state.
+  const wasAlive = (job.jobUpdatedAt ?? 0) > job.createdAt;
+  const evidence = [
+    describeInheritance(job),
+    isUnknown(isHeld) ? unknown(isHeld) : `Kubernetes HA does not hold job ${jobId}`,
+    isUnknown(jobs) ? unknown(jobs) : `Flink's REST API does not know job ${jobId}`,
+    weFreedIt
+      ? "The ledger shows that we removed that job's finalizer"
+      : "No record shows that we removed that job's finalizer, and a restored backup looks the same",
+    wasAlive && "A JobManager reported on that job after this resource was created, so it may have built up state",
+  ];
+  const isProven =
+    weFreedIt && !wasAlive && !isUnknown(isHeld) && !isUnknown(jobs) && job.job?.redeployNonce === undefined;
+  const origin = job.job?.initialSavepointPath ? "from its initialSavepointPath" : "with empty state";
+  return (isProven ? fix : approve)(
+    "The job inherited the status of a deleted one of the same name, so the operator never submits it.",
+    evidence,
+    [patchOf(job, `Submit the job as new, ${origin}`, [nonceChange(job, "redeployNonce")])],
+  );
+}

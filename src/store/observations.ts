@@ -1,0 +1,58 @@
+import { truncate } from "../base/text.ts";
+import { refOf } from "../flink/names.ts";
+import type { FlinkResource } from "../flink/resource.ts";
+import { endedByItself, hasEnded, isWanted } from "../flink/state.ts";
+import type { Checkpoint } from "../observe/rest.ts";
+import type { Sighting } from "../rules/rule.ts";
+import type { Books } from "./tables.ts";
+
+/** What we last saw of each job. It is in memory while the job runs, and in the ledger once it has stopped. */
+export class Sightings {
+  readonly #byUid = new Map<string, Sighting>();
+
+  constructor(private readonly books: Books) {}
+
+  get(uid: string): Sighting | undefined {
+    const [seen, stored] = [this.#byUid.get(uid), this.books.sightings.get(uid)];
+    if (!seen || seen.checkpoint || seen.jobId !== stored?.jobId) return seen ?? stored;
+    return { ...seen, checkpoint: stored.checkpoint };
+  }
+
+  /** Called for every change, not from the merged queue, so that no state is skipped. */
+  follow(current: FlinkResource | undefined, previous: FlinkResource | undefined): void {
+    if (previous && previous.uid !== current?.uid) this.#byUid.delete(previous.uid);
+    if (current) this.#observe(current);
+  }
+
+  #observe(resource: FlinkResource): void {
+    const { uid, jobId, jobState, reconciledAt, error } = resource;
+    if (!jobId || !jobState || jobState === "RECONCILING") return;
+    const wasStopped = hasEnded(jobState) && jobState !== "CANCELED" && !endedByItself(resource);
+    const state = wasStopped ? "STOPPED" : jobState;
+    const previous = this.get(uid);
+    const sameJob = previous?.jobId === jobId ? previous : undefined;
+    const isKnown = sameJob?.state === state && sameJob.reconciledAt === reconciledAt;
+    const failure = state === "FAILED" ? (sameJob?.error ?? (error && truncate(error, 4096))) : undefined;
+    const at = isKnown ? sameJob.at : Date.now();
+    this.#byUid.set(uid, { jobId, reconciledAt, state, at, error: failure, checkpoint: sameJob?.checkpoint });
+  }
+
+  recordCheckpoint({ uid, jobId = "", reconciledAt }: FlinkResource, checkpoint: Checkpoint): void {
+    const seen = this.#byUid.get(uid) ?? { jobId, reconciledAt, state: "RUNNING", at: Date.now() };
+    if (seen.jobId === jobId) this.#byUid.set(uid, { ...seen, checkpoint });
+  }
+
+  /** Only the leader calls this. */
+  store(resource: FlinkResource): void {
+    const sighting = this.get(resource.uid);
+    if (!sighting) return;
+    const hasStopped = resource.jobState !== "RUNNING" && isWanted(resource);
+    const isWorthKeeping =
+      sighting.checkpoint !== undefined || hasEnded(sighting.state) || sighting.state === "RUNNING";
+    this.#byUid.set(resource.uid, sighting);
+    this.books.sightings.put(
+      resource.uid,
+      hasStopped && isWorthKeeping ? { ...sighting, resource: refOf(resource) } : undefined,
+    );
+  }
+}

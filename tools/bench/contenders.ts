@@ -1,0 +1,38 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { spawnChild, stopChild } from "../lab/processes.ts";
+import { environment, RunningDaemon } from "../lab/remediator.ts";
+import { until } from "../lab/wait.ts";
+
+/** Linux's own account of a process, in MiB: VmHWM is the peak of resident memory, VmRSS its current size. */
+export function memoryOf(pid, field) {
+  return Math.round(
+    Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024,
+  );
+}
+
+export function cpuSecondsOf(pid) {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return (Number(fields[11]) + Number(fields[12])) / 100;
+}
+
+/** The built command, with the default settings except for the limits, and with an empty ledger. */
+export async function startDaemon({ plane, jobManagers }, kubeconfig = plane.kubeconfig("remediator")) {
+  await plane.api.delete("configmaps", "default", "flink-remediator-ledger").catch(() => {});
+  const limits = { global: { max: 100_000 } };
+  const config = { mode: "enforce", flinkRestUrl: jobManagers.url, limits };
+  const daemon = await RunningDaemon.start({ home: plane.home, kubeconfig, config });
+  await until(() => plane.api.get("configmaps", "default", "flink-remediator-ledger"), 60);
+  return daemon;
+}
+
+export async function startBaseline({ plane }, kubeconfig = plane.kubeconfig("operator")) {
+  const script = fileURLToPath(new URL("baseline.js", import.meta.url));
+  const child = spawnChild(process.execPath, [script], {
+    env: environment({ KUBECONFIG: kubeconfig }),
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  await once(child.stdout, "data");
+  return { process: child, stop: () => stopChild(child) };
+}

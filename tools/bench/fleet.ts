@@ -1,0 +1,116 @@
+import pLimit from "p-limit";
+import { Recording } from "../lab/recordings.ts";
+
+const NAMESPACES = 20;
+const recording = new Recording("healthy-finished");
+const [RESOURCE, DEPLOYMENT, POD] = ["FlinkDeployment", "Deployment", "Pod"].map((kind) =>
+  recording.get(kind, kind === "Pod" ? undefined : "last"),
+);
+
+export const placeOf = (index) => ({ namespace: `team-${index % NAMESPACES}`, name: `pipeline-${index}` });
+
+const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+
+/** A recorded running job, with the settings and pod template that production specs carry. */
+function resourceOf(index) {
+  const { namespace, name } = placeOf(index);
+  const env = times(8, (n) => ({ name: `SETTING_${n}`, value: `${name}-value-${n}` }));
+  const spec = {
+    ...RESOURCE.spec,
+    flinkConfiguration: {
+      ...RESOURCE.spec.flinkConfiguration,
+      ...Object.fromEntries(times(12, (n) => [`pipeline.option-${n}`, `${name}-${n}`])),
+    },
+    podTemplate: { spec: { containers: [{ name: "flink-main-container", env }] } },
+  };
+  const reconciled = JSON.stringify({
+    spec,
+    resource_metadata: { apiVersion: RESOURCE.apiVersion, firstDeployment: true },
+  });
+  const status = {
+    ...RESOURCE.status,
+    observedGeneration: 1,
+    jobStatus: { ...RESOURCE.status.jobStatus, state: "RUNNING", jobId: `a${index.toString(16).padStart(31, "0")}` },
+    reconciliationStatus: {
+      state: "DEPLOYED",
+      reconciliationTimestamp: Date.now() + 1000,
+      lastReconciledSpec: reconciled,
+      lastStableSpec: reconciled,
+    },
+  };
+  const metadata = { name, namespace, labels: { team: namespace, tier: "standard" } };
+  return { apiVersion: RESOURCE.apiVersion, kind: RESOURCE.kind, metadata, spec, status };
+}
+
+/** Without `uid` it is an orphan, labelled so that the benchmark can watch it. */
+export function deploymentOf(index, uid) {
+  const { namespace, name } = placeOf(index);
+  const labels = { ...DEPLOYMENT.metadata.labels, app: name };
+  const ownerReferences = uid && [{ ...DEPLOYMENT.metadata.ownerReferences[0], name, uid }];
+  return {
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name, namespace, labels: uid ? labels : { ...labels, benchmark: "orphan" }, ownerReferences },
+    spec: {
+      ...DEPLOYMENT.spec,
+      selector: { matchLabels: labels },
+      template: { ...DEPLOYMENT.spec.template, metadata: { labels } },
+    },
+  };
+}
+
+function eventsOf(index, uid) {
+  const { namespace, name } = placeOf(index);
+  const now = new Date().toISOString();
+  return [
+    ["Submit", "Starting deployment"],
+    ["JobStatusChanged", "Job status changed from RECONCILING to CREATED"],
+    ["JobStatusChanged", "Job status changed from CREATED to RUNNING"],
+  ].map(([reason, message], n) => ({
+    apiVersion: "v1",
+    kind: "Event",
+    metadata: { name: `${name}.${n}`, namespace },
+    involvedObject: { kind: RESOURCE.kind, namespace, name, uid },
+    type: "Normal",
+    reason,
+    message,
+    count: 1,
+    firstTimestamp: now,
+    lastTimestamp: now,
+  }));
+}
+
+/** What `kubectl get` prints for one healthy cluster. */
+export function dumpItemsOf(index) {
+  const [resource, uid] = [resourceOf(index), `uid-${index}`];
+  const { namespace, name } = placeOf(index);
+  Object.assign(resource.metadata, { uid, generation: 1 });
+  const pod = { ...POD, metadata: { ...POD.metadata, namespace, name, labels: { ...POD.metadata.labels, app: name } } };
+  return [resource, deploymentOf(index, uid), pod, ...eventsOf(index, uid)];
+}
+
+export async function createMember(api, index) {
+  const { status, ...resource } = resourceOf(index);
+  const { namespace, name } = placeOf(index);
+  const { uid } = (await api.create("flinkdeployments", namespace, resource)).metadata;
+  await api.create("deployments", namespace, deploymentOf(index, uid));
+  await api.patch("flinkdeployments", namespace, name, { status }, "status");
+  for (const event of eventsOf(index, uid)) await api.create("events", namespace, event);
+}
+
+export async function deleteMember(api, index) {
+  const { namespace, name } = placeOf(index);
+  await api.delete("flinkdeployments", namespace, name);
+  await api.delete("deployments", namespace, name);
+  for (const { metadata } of eventsOf(index)) await api.delete("events", namespace, metadata.name);
+}
+
+export async function growFleet(api, from, to) {
+  for (const n of from === 0 ? times(NAMESPACES, (each) => each) : []) {
+    await api.create("namespaces", undefined, { metadata: { name: placeOf(n).namespace } });
+  }
+  await pLimit(8).map(
+    times(to - from, (n) => from + n),
+    (index) => createMember(api, index),
+  );
+}

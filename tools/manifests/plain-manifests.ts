@@ -1,0 +1,26 @@
+import { join } from "node:path";
+import { stringify } from "yaml";
+import { ROOT } from "../lab/programs.ts";
+import { configTextOf, ofKind, purposeOf, render } from "./helm.ts";
+
+export const PLAIN = join(ROOT, "manifests/plain");
+
+const HEADER = "# Generated from the chart by `npm run manifests`.\n";
+const asFile = (objects) => HEADER + objects.map((object) => stringify(object)).join("---\n");
+
+/** The generated files of manifests/plain, by their paths in it. */
+export async function plainManifests() {
+  const [defaults, enforcing] = await Promise.all([render(), render({ config: { mode: "enforce" } })]);
+  // Kustomize makes the ConfigMap, and rolls the pods by its name.
+  delete ofKind(defaults, "Deployment").spec.template.metadata.annotations;
+  const files = {
+    "config.yaml": configTextOf(defaults),
+    "daemon.yaml": asFile(defaults.filter(({ kind }) => kind !== "ConfigMap")),
+  };
+  const always = new Set(defaults.map(purposeOf));
+  for (const rule of new Set(enforcing.map(purposeOf))) {
+    if (always.has(rule)) continue;
+    files[`rules/${rule}.yaml`] = asFile(enforcing.filter((object) => purposeOf(object) === rule));
+  }
+  return files;
+}
