@@ -20,7 +20,7 @@ export function approve(target: string, flags: Flags & { yes?: boolean; from?: s
     const object = await client.get(KINDS[name.kind], name.namespace, name.name);
     if (!object) throw new UserError(`${titleOf(name)} does not exist. Check its name, -n and --context.`);
     const current = (): Incident | undefined => {
-      const incident = ledger.books.incidents.get(keyOf(name));
+      const incident = ledger.tables.incidents.get(keyOf(name));
       return incident?.resource.uid === valueAt(object, ["metadata", "uid"]) ? incident : undefined;
     };
     const incident = current();

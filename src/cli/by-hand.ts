@@ -11,7 +11,7 @@ import { findOperatorVersion } from "../observe/live-snapshot.ts";
 import { FlinkRest, isStoragePath } from "../observe/rest.ts";
 import { readAfresh, type Surroundings } from "../remediate/confirm.ts";
 import { Executor, type Outcome } from "../remediate/execute.ts";
-import { Announcer } from "../remediate/recorder.ts";
+import { Recorder } from "../remediate/recorder.ts";
 import { Writer } from "../remediate/writer.ts";
 import type { Context } from "../rules/rule.ts";
 import { type Connection, publishedConfig, requireLedger } from "./connection.ts";
@@ -24,7 +24,7 @@ export interface Workbench {
   policy: Config;
   surroundings: Surroundings;
   writer: Writer;
-  announcer: Announcer;
+  recorder: Recorder;
   executor: Executor;
   look(): Promise<{ resource: FlinkResource | undefined; context: Context }>;
   /** Stores the ledger and writes the Events. */
@@ -37,14 +37,14 @@ export async function openWorkbench(
   hasOwnPolicy: boolean,
 ): Promise<Workbench> {
   requireLedger(ledger);
-  const { books } = ledger;
+  const { tables } = ledger;
   const published = hasOwnPolicy ? undefined : publishedConfig(ledger);
   const policy = published ?? config;
   const surroundings: Surroundings = {
     lookups: liveLookups(client, new FlinkRest(client, config.flinkRestUrl)),
     operatorVersion:
       config.operatorVersion ?? published?.operatorVersion ?? (await findOperatorVersion(client, [name.namespace])),
-    memory: { sighting: (uid) => books.sightings.get(uid), writes: (of) => books.writesTo(of) },
+    memory: { observation: (uid) => tables.sightings.get(uid), writes: (of) => tables.writesTo(of) },
   };
   const log = createLog(process.stderr);
   const events = new KubernetesEvents(client, log);
@@ -52,15 +52,15 @@ export async function openWorkbench(
     clusterName: config.clusterName ?? client.transport.access.clusterName,
     runbookUrl: config.runbookUrl,
   };
-  const announcer = new Announcer({ ledger, log, reporters: [auditLog(log, origin), events] });
+  const recorder = new Recorder({ ledger, log, reporters: [auditLog(log, origin), events] });
   const writer = new Writer(client);
   return {
     by: await whoAmI(client),
     policy,
     surroundings,
     writer,
-    announcer,
-    executor: new Executor({ ledger, writer, announcer, config: policy }),
+    recorder,
+    executor: new Executor({ ledger, writer, recorder, config: policy }),
     look: () => readAfresh(client, name, surroundings),
     finish: () => ledger.saved(0).then(() => events.drain()),
   };

@@ -49,8 +49,8 @@ export function requireLedger({ problem }: Ledger): void {
 }
 
 /** The daemon's limits, freezes and modes as it last published them; undefined when none has run. */
-export function publishedConfig({ books }: Ledger): Config | undefined {
-  const daemon = books.daemons.get(CURRENT);
+export function publishedConfig({ tables }: Ledger): Config | undefined {
+  const daemon = tables.daemons.get(CURRENT);
   if (!daemon) return undefined;
   const { policy, namespaces, operatorVersion, forcesDryRun, version } = daemon;
   const describe = (path: PropertyKey[]): string =>

@@ -1,8 +1,8 @@
 import { SECOND } from "../base/duration.ts";
 import { sleep } from "../base/sleep.ts";
-import { judge } from "../detect/evaluate.ts";
+import { evaluate } from "../detect/evaluate.ts";
 import type { ResourceName } from "../flink/names.ts";
-import { COMMAND_PATIENCE } from "../remediate/execute.ts";
+import { COMMAND_TIMEOUT } from "../remediate/execute.ts";
 import { isCured, Verifier } from "../remediate/verify.ts";
 import { findLeader } from "../store/leader.ts";
 import type { Workbench } from "./by-hand.ts";
@@ -17,29 +17,29 @@ export async function catchUp(
   name: ResourceName,
   cures = new Map<string, number>(),
 ): Promise<void> {
-  const open = ledger.books.actionsFor(name).filter(({ phase }) => phase === "intent" || phase === "verifying");
+  const open = ledger.tables.actionsFor(name).filter(({ phase }) => phase === "intent" || phase === "verifying");
   if (open.length === 0 || (await findLeader(client, ledger.storage.namespace))) return;
   for (const action of open) {
-    if (action.phase === "intent" && Date.now() > action.at + COMMAND_PATIENCE) await bench.executor.recover(action);
+    if (action.phase === "intent" && Date.now() > action.at + COMMAND_TIMEOUT) await bench.executor.recover(action);
   }
   const { resource, context } = await bench.look();
-  const judgement = resource && (await judge(resource, context, bench.policy));
+  const evaluation = resource && (await evaluate(resource, context, bench.policy));
   const curedSince = (rule: string): number | undefined => {
-    const isOver = resource && judgement?.finding?.rule.id !== rule && isCured(rule, resource, context.inventory);
+    const isOver = resource && evaluation?.finding?.rule.id !== rule && isCured(rule, resource, context.cache);
     if (isOver) cures.set(rule, cures.get(rule) ?? context.now);
     else cures.delete(rule);
     return cures.get(rule);
   };
-  new Verifier(ledger.books, bench.announcer, bench.policy).check(name, resource, curedSince, context.now);
+  new Verifier(ledger.tables, bench.recorder, bench.policy).check(name, resource, curedSince, context.now);
 }
 
 export async function awaitVerdict(connection: Connection, bench: Workbench, name: ResourceName): Promise<number> {
   const { ledger } = connection;
-  const awaited = ledger.books.actionsFor(name).findLast(({ phase }) => phase === "verifying");
+  const awaited = ledger.tables.actionsFor(name).findLast(({ phase }) => phase === "verifying");
   if (!awaited) return OK;
   print("Waiting for the resource to become healthy and stay so.");
   const cures = new Map<string, number>();
-  const phase = () => ledger.books.actions.get(awaited.id)?.phase;
+  const phase = () => ledger.tables.actions.get(awaited.id)?.phase;
   while (phase() === "verifying") {
     await sleep(SECOND);
     await ledger.open();

@@ -2,7 +2,7 @@ import { formatDuration, SECOND } from "../base/duration.ts";
 import { newId } from "../base/ids.ts";
 import { sleep } from "../base/sleep.ts";
 import { afterOf } from "../config/policy.ts";
-import { findLeftovers, judge } from "../detect/evaluate.ts";
+import { evaluate, findCleanup } from "../detect/evaluate.ts";
 import { checkIgnore } from "../detect/ignore.ts";
 import { type ResourceName, titleOf } from "../flink/names.ts";
 import { checkGates } from "../gates/gates.ts";
@@ -41,15 +41,16 @@ async function fixOnce(
   name: ResourceName,
   flags: FixFlags,
 ): Promise<number> {
-  const { books } = ledger;
+  const { tables } = ledger;
   const { policy, by } = bench;
   const { resource, context } = await bench.look();
-  const leftovers = findLeftovers(name, resource, context);
-  const judgement = resource || !leftovers ? await judge(requireResource(resource, name), context, policy) : undefined;
-  const found = judgement?.finding ?? leftovers;
-  if (!found && judgement?.waiting) {
+  const cleanup = findCleanup(name, resource, context);
+  const evaluation =
+    resource || !cleanup ? await evaluate(requireResource(resource, name), context, policy) : undefined;
+  const found = evaluation?.finding ?? cleanup;
+  if (!found && evaluation?.waiting) {
     return decline(
-      `${judgement.waiting.rule.id} acts only if this state lasts another ${formatDuration(judgement.waiting.until - context.now)}`,
+      `${evaluation.waiting.rule.id} acts only if this state lasts another ${formatDuration(evaluation.waiting.until - context.now)}`,
     );
   }
   if (!found) {
@@ -57,7 +58,7 @@ async function fixOnce(
     return OK;
   }
   checkRestorePath(flags.from, found.restoreTemplate !== undefined);
-  const finding = continuing(found, unfinishedAttempt(found, books, context.now));
+  const finding = continuing(found, unfinishedAttempt(found, tables, context.now));
   const steps = stepsToTake(finding, flags.from);
   print(
     ...describeFinding(finding.rule.id, { ...finding, steps, verdict: flags.from ? "approve" : finding.verdict }),
@@ -65,11 +66,11 @@ async function fixOnce(
   );
 
   const check = () =>
-    checkGates({ finding: { ...finding, steps }, books, config: policy, now: Date.now(), isByHand: true });
+    checkGates({ finding: { ...finding, steps }, tables, config: policy, now: Date.now(), isByHand: true });
   const block = (await checkIgnore(finding, resource, context.lookups)) ?? check();
   if (steps.length === 0) return decline(`there is no safe plan. See: flink-remediator explain ${finding.rule.id}`);
   if (block) return decline(block.reason);
-  if (awaitsVerification(finding, books))
+  if (awaitsVerification(finding, tables))
     return decline("this fix was applied a moment ago, and is still being verified");
   if (config.forcesDryRun) {
     print(`This is a dry run, so nothing was changed. ${await bench.writer.validate(steps, () => {})}`);
@@ -77,7 +78,7 @@ async function fixOnce(
   }
   if (!flags.yes && !(await ask("Apply this?"))) return decline("you did not agree");
   // With no timestamp to go by, seeing the state twice is the only proof that it lasts.
-  const remaining = judgement?.isUntimed ? context.now + afterOf(policy, finding.rule) - Date.now() : 0;
+  const remaining = evaluation?.isUntimed ? context.now + afterOf(policy, finding.rule) - Date.now() : 0;
   if (remaining > 5 * SECOND) print(`Waiting ${formatDuration(remaining)}, to see that the state lasts.`);
   await sleep(Math.max(0, remaining));
 

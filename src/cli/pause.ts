@@ -24,7 +24,7 @@ export function pause(flags: Flags & { reason: string; for?: string }): Promise<
     print(
       `Paused by ${by} until ${record.until ? formatTime(record.until) : "someone runs resume"}. Detection and alerts go on.`,
     );
-    if (!ledger.problem && !ledger.books.daemons.get(CURRENT)) {
+    if (!ledger.problem && !ledger.tables.daemons.get(CURRENT)) {
       print(
         `No daemon has used the ledger in ${ledger.storage.namespace} yet. If one runs elsewhere, pass --state-namespace.`,
       );

@@ -10,11 +10,13 @@ import { print } from "./terminal.ts";
 
 export function resume(flags: Flags): Promise<number> {
   return withConnection(flags, async ({ client, ledger }) => {
-    const { books, storage } = ledger;
+    const { tables, storage } = ledger;
     const record: Resume = { id: newId(), by: await whoAmI(client), at: Date.now() };
     const lifted = [
-      ...(pauseAt(books.controls, record.at) ? ["the pause"] : []),
-      ...RULES.filter(({ id }) => books.breakerOf(id)?.latchedAt !== undefined).map(({ id }) => `the breaker of ${id}`),
+      ...(pauseAt(tables.controls, record.at) ? ["the pause"] : []),
+      ...RULES.filter(({ id }) => tables.breakerOf(id)?.latchedAt !== undefined).map(
+        ({ id }) => `the breaker of ${id}`,
+      ),
     ];
     await storage.setControls({ [PAUSE_KEY]: null, [RESUME_KEY]: record });
     print(

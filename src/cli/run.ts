@@ -55,9 +55,9 @@ export async function run(flags: Flags): Promise<number> {
     await Promise.all([events.drain().then(() => daemon.resign()), ...alerts.map((reporter) => reporter.drain())]);
   };
   // An API server that does not answer must not hold the exit up.
-  const patience = setTimeout(() => client.close(), 6000);
+  const timeout = setTimeout(() => client.close(), 6000);
   await handOver();
-  clearTimeout(patience);
+  clearTimeout(timeout);
   client.close();
   server.close().closeAllConnections();
   return OK;

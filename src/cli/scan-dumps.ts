@@ -17,12 +17,12 @@ export interface ScanSource {
 export async function openDumps(paths: string[]): Promise<ScanSource> {
   const dump = new Dump();
   await readDumps(paths, (object, origin) => dump.add(object, origin));
-  const hasResources = dump.inventory.resources().length > 0;
+  const hasResources = dump.cache.resources().length > 0;
   if (
     dump.objectCount > 0 &&
     !hasResources &&
     dump.problems.length === 0 &&
-    dump.inventory.heldReplicaSets().length === 0
+    dump.cache.heldReplicaSets().length === 0
   ) {
     throw new UserError(`${paths.join(", ")} holds no Flink resources. Make the dump with: ${DUMP_COMMAND}`);
   }
@@ -37,16 +37,16 @@ export async function openDumps(paths: string[]): Promise<ScanSource> {
         : [],
     problems({ findings, ignored, early }) {
       const isOperatorSilent = findings.some(({ rule }) => rule.oncePerOperator);
-      const judged = new Set([...findings, ...ignored].map(({ resource }) => dump.inventory.resource(resource)));
+      const evaluated = new Set([...findings, ...ignored].map(({ resource }) => dump.cache.resource(resource)));
       // A snapshot's status is optional, and a resource may be seconds old in a dump that otherwise has statuses.
-      const hasStatuses = dump.inventory.resources().some(({ hasStatus }) => hasStatus);
-      if (hasStatuses) for (const { resource } of early) judged.add(dump.inventory.resource(resource));
-      const unjudged = [...dump.withoutStatus].filter(
-        ([resource]) => !judged.has(resource) && !(isOperatorSilent && resource.uid),
+      const hasStatuses = dump.cache.resources().some(({ hasStatus }) => hasStatus);
+      if (hasStatuses) for (const { resource } of early) evaluated.add(dump.cache.resource(resource));
+      const unevaluated = [...dump.withoutStatus].filter(
+        ([resource]) => !evaluated.has(resource) && !(isOperatorSilent && resource.uid),
       );
       return [
         ...dump.problems,
-        ...unjudged.map(
+        ...unevaluated.map(
           ([, where]) =>
             `${where} has no status, so this is a manifest and not the cluster's state. Run: ${DUMP_COMMAND}`,
         ),

@@ -9,11 +9,11 @@ import type { ScanSource } from "./scan-dumps.ts";
 export async function openCluster(config: Config): Promise<ScanSource> {
   const client = new KubeClient(config);
   try {
-    const { inventory, blindSpots } = await LiveSnapshot.ofNamespaces(client, config.namespaces);
+    const { cache, blindSpots } = await LiveSnapshot.ofNamespaces(client, config.namespaces);
     const operatorVersion = config.operatorVersion ?? (await findOperatorVersion(client, config.namespaces));
-    const malformed = inventory.resources().filter((resource) => resource.malformed);
+    const malformed = cache.resources().filter((resource) => resource.malformed);
     return {
-      view: { inventory, operatorVersion, lookups: liveLookups(client, new FlinkRest(client, config.flinkRestUrl)) },
+      view: { cache, operatorVersion, lookups: liveLookups(client, new FlinkRest(client, config.flinkRestUrl)) },
       notes: blindSpots.map(({ why }) => why),
       problems: () => malformed.map((resource) => `skipped ${titleOf(resource)} because ${resource.malformed}`),
       close: () => client.close(),

@@ -23,9 +23,9 @@ export async function scanCommand(flags: ScanFlags): Promise<number> {
     ? await openDumps(flags.filename)
     : await (await import("./scan-live.ts")).openCluster(config);
   const now = given ?? Date.now();
-  const { inventory, lookups } = source.view;
+  const { cache, lookups } = source.view;
   const operatorVersion = config.operatorVersion ?? source.view.operatorVersion;
-  const result = await scan({ inventory, lookups, operatorVersion, now, memory: NO_MEMORY }, config).finally(() =>
+  const result = await scan({ cache, lookups, operatorVersion, now, memory: NO_MEMORY }, config).finally(() =>
     source.close?.(),
   );
 

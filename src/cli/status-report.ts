@@ -9,23 +9,23 @@ import { RULES } from "../rules/index.ts";
 import { findStandingChanges } from "../status/standing-changes.ts";
 import { pauseAt } from "../store/controls.ts";
 import { findLeader } from "../store/leader.ts";
-import type { Books } from "../store/tables.ts";
+import type { Tables } from "../store/tables.ts";
 import { type Connection, publishedConfig } from "./connection.ts";
 
 export type StatusReport = Awaited<ReturnType<typeof gatherStatus>>;
 
 /** The shape of `status -o json`. */
 export async function gatherStatus({ client, config, ledger }: Connection) {
-  const { books, storage } = ledger;
+  const { tables, storage } = ledger;
   const now = Date.now();
   const published = publishedConfig(ledger);
   const policy = published ?? config;
   const inScope = (resource: ResourceName | undefined): boolean =>
     !resource || config.namespaces.length === 0 || config.namespaces.includes(resource.namespace);
-  const [pause, freeze, storm] = [pauseAt(books.controls, now), freezeAt(policy.freezes, now), books.stormAt(now)];
+  const [pause, freeze, storm] = [pauseAt(tables.controls, now), freezeAt(policy.freezes, now), tables.stormAt(now)];
   const changes = await findStandingChanges(
     client,
-    books,
+    tables,
     config.namespaces.length > 0 ? config.namespaces : policy.namespaces,
   );
   return {
@@ -47,11 +47,11 @@ export async function gatherStatus({ client, config, ledger }: Connection) {
     freeze: freeze ? { reason: freeze.reason, until: formatTime(freeze.until) } : null,
     storm: storm ? { resources: storm.resources, until: formatTime(storm.until) } : null,
     breakers: RULES.flatMap(({ id }) => {
-      const { failures, latchedAt } = books.breakerOf(id) ?? {};
+      const { failures, latchedAt } = tables.breakerOf(id) ?? {};
       return latchedAt === undefined ? [] : [{ rule: id, failures, since: formatTime(latchedAt) }];
     }),
-    budget: budgetOf(books, policy, now),
-    incidents: books.incidents
+    budget: budgetOf(tables, policy, now),
+    incidents: tables.incidents
       .values()
       .filter(({ resource }) => inScope(resource))
       .map(({ id, resource, rule, verdict, mode, reason, openedAt, waitingFor, pending }) => ({
@@ -66,7 +66,7 @@ export async function gatherStatus({ client, config, ledger }: Connection) {
         plan: pending?.steps.map(withCommand) ?? null,
       })),
     changes: changes.filter(inScope),
-    history: books.history
+    history: tables.history
       .values()
       .filter(({ resource }) => inScope(resource))
       .sort((a, b) => a.at - b.at)
@@ -82,13 +82,13 @@ export async function gatherStatus({ client, config, ledger }: Connection) {
   };
 }
 
-function budgetOf(books: Books, { limits }: Config, now: number) {
+function budgetOf(tables: Tables, { limits }: Config, now: number) {
   const { global, perResource } = limits;
-  const actions = books.actions.values();
+  const actions = tables.actions.values();
   const attempted = new Map(actions.map(({ rule, resource }) => [`${rule}/${keyOf(resource)}`, { rule, resource }]));
   const used = [...attempted.values()].flatMap(({ rule, resource }) => {
     const count = attemptsWithin(
-      books.actionsFor(resource).filter((action) => action.rule === rule),
+      tables.actionsFor(resource).filter((action) => action.rule === rule),
       perResource.per,
       now,
     );

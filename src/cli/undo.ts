@@ -12,7 +12,7 @@ export function undo(target: string, flags: Flags & { yes?: boolean; rule?: stri
     const bench = await openWorkbench(connection, name, false);
     const draw = async () => {
       const { resource, context } = await bench.look();
-      const wasFreed = !resource && connection.ledger.books.writesTo(name).at(-1)?.wasDeleting;
+      const wasFreed = !resource && connection.ledger.tables.writesTo(name).at(-1)?.wasDeleting;
       if (wasFreed) return { refusal: "the resource is gone, and letting a deletion finish cannot be undone" };
       return { resource, ...(await planUndo(connection.client, requireResource(resource, name), context, only)) };
     };

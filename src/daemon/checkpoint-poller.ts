@@ -1,11 +1,11 @@
 import { sleep } from "../base/sleep.ts";
 import type { Config } from "../config/schema.ts";
-import type { Inventory } from "../flink/cache.ts";
+import type { Cache } from "../flink/cache.ts";
 import type { FlinkResource } from "../flink/resource.ts";
 import { clusterOf } from "../flink/state.ts";
 import { isUnknown } from "../flink/unknown.ts";
 import type { FlinkRest } from "../observe/rest.ts";
-import type { Sightings } from "../store/observations.ts";
+import type { Observations } from "../store/observations.ts";
 
 /**
  * Asks each running job for its newest checkpoint, which cannot be learned once its JobManager is gone.
@@ -16,9 +16,9 @@ export class CheckpointPoller {
   readonly #asking = new Set<string>();
 
   constructor(
-    private readonly inventory: Inventory,
+    private readonly cache: Cache,
     private readonly rest: FlinkRest,
-    private readonly sightings: Sightings,
+    private readonly observations: Observations,
     private readonly settings: Config["checkpoints"],
   ) {}
 
@@ -27,7 +27,7 @@ export class CheckpointPoller {
     while (concurrency > 0 && !signal.aborted) {
       const started = Date.now();
       // Names, so that a long round neither keeps old copies alive nor asks about a job that has changed.
-      const running = this.inventory
+      const running = this.cache
         .resources()
         .filter(isRunning)
         .map(({ kind, namespace, name }) => ({ kind, namespace, name }));
@@ -38,20 +38,20 @@ export class CheckpointPoller {
         const early = started + index * gap - Date.now();
         if (early > 0) await sleep(early, signal);
         if (signal.aborted) return;
-        this.#ask(this.inventory.resource(name));
+        this.#ask(this.cache.resource(name));
       }
       await sleep(Math.max(0, started + every - Date.now()), signal);
     }
   }
 
   #ask(job: FlinkResource | undefined): void {
-    const cluster = job && clusterOf(job, this.inventory);
+    const cluster = job && clusterOf(job, this.cache);
     if (!job?.jobId || !isRunning(job) || !cluster || isUnknown(cluster) || this.#asking.has(job.uid)) return;
     this.#asking.add(job.uid);
     const request = this.rest.newestCheckpoint(cluster, job.jobId).then((checkpoint) => {
       this.#inFlight.delete(request);
       this.#asking.delete(job.uid);
-      if (checkpoint && this.inventory.resource(job)?.uid === job.uid) this.sightings.recordCheckpoint(job, checkpoint);
+      if (checkpoint && this.cache.resource(job)?.uid === job.uid) this.observations.recordCheckpoint(job, checkpoint);
     });
     this.#inFlight.add(request);
   }

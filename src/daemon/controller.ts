@@ -12,25 +12,25 @@ import { confirm, type Surroundings } from "../remediate/confirm.ts";
 import { Executor } from "../remediate/execute.ts";
 import { Incidents } from "../remediate/incidents.ts";
 import { Reconciler } from "../remediate/reconcile.ts";
-import type { Announcer } from "../remediate/recorder.ts";
+import type { Recorder } from "../remediate/recorder.ts";
 import { Responder } from "../remediate/responder.ts";
 import { StormGuard } from "../remediate/storm.ts";
 import { Verifier } from "../remediate/verify.ts";
 import { Writer } from "../remediate/writer.ts";
 import type { Ledger } from "../store/ledger.ts";
-import type { Sightings } from "../store/observations.ts";
+import type { Observations } from "../store/observations.ts";
 import { prune } from "../store/retention.ts";
 import { CURRENT } from "../store/tables.ts";
 import { WorkQueue } from "./queue.ts";
 
-export interface TermParts {
+export interface ControllerParts {
   client: KubeClient;
   config: Config;
   cluster: WatchedCluster;
   lookups: Lookups;
   ledger: Ledger;
-  announcer: Announcer;
-  sightings: Sightings;
+  recorder: Recorder;
+  observations: Observations;
   log: Log;
   /** Throws unless this replica holds the Lease. */
   fence(): void;
@@ -39,19 +39,19 @@ export interface TermParts {
 }
 
 /** One stretch of being in charge. All that it knows beyond the ledger ends with it. */
-export class Term {
+export class Controller {
   readonly queue: WorkQueue;
   readonly #storm: StormGuard;
   readonly #ending = new AbortController();
 
-  constructor(private readonly parts: TermParts) {
-    const { client, config, cluster, lookups, ledger, announcer, sightings, log, fence } = parts;
-    const { books } = ledger;
+  constructor(private readonly parts: ControllerParts) {
+    const { client, config, cluster, lookups, ledger, recorder, observations, log, fence } = parts;
+    const { tables } = ledger;
     const { signal } = this.#ending;
     const isActive = (): boolean => !signal.aborted && parts.isInCharge() && cluster.hasSynced;
     const memory = {
-      sighting: (uid: string) => sightings.get(uid),
-      writes: (name: ResourceName) => books.writesTo(name),
+      observation: (uid: string) => observations.get(uid),
+      writes: (name: ResourceName) => tables.writesTo(name),
     };
     const surroundings = (through: Lookups): Surroundings => ({
       lookups: through,
@@ -60,10 +60,10 @@ export class Term {
     });
     const cached = cluster.withCachedNamespaces(lookups);
 
-    this.#storm = new StormGuard(books, announcer, config);
+    this.#storm = new StormGuard(tables, recorder, config);
     const writer = new Writer(client);
-    const incidents = new Incidents(books, announcer, this.#storm);
-    const executor = new Executor({ ledger, writer, announcer, config, fence, signal });
+    const incidents = new Incidents(tables, recorder, this.#storm);
+    const executor = new Executor({ ledger, writer, recorder, config, fence, signal });
     const responder = new Responder({
       config,
       ledger,
@@ -76,16 +76,16 @@ export class Term {
         if (!isActive()) throw new FencedError("no longer in charge");
       },
     });
-    const verifier = new Verifier(books, announcer, config);
-    const context = () => ({ ...surroundings(cached), inventory: cluster.inventory, now: Date.now() });
+    const verifier = new Verifier(tables, recorder, config);
+    const context = () => ({ ...surroundings(cached), cache: cluster.cache, now: Date.now() });
     const reconciler = new Reconciler({
       config,
-      books,
+      tables,
       incidents,
       responder,
       executor,
       verifier,
-      sightings,
+      observations,
       log,
       context,
       isActive,
@@ -105,22 +105,22 @@ export class Term {
   sweep(): void {
     const { cluster, ledger, config } = this.parts;
     if (!cluster.hasSynced) return;
-    const { inventory } = cluster;
+    const { cache } = cluster;
     const exists = (ref: ResourceRef): boolean => {
-      const found = inventory.related(ref);
+      const found = cache.related(ref);
       return found !== undefined && (!("uid" in found) || found.uid === ref.uid);
     };
-    prune(ledger.books, config, Date.now(), exists);
-    for (const resource of inventory.resources()) this.queue.add(resource, "routine");
-    for (const { namespace, cluster: name } of inventory.heldReplicaSets())
+    prune(ledger.tables, config, Date.now(), exists);
+    for (const resource of cache.resources()) this.queue.add(resource, "routine");
+    for (const { namespace, cluster: name } of cache.heldReplicaSets())
       this.queue.add({ kind: "FlinkDeployment", namespace, name });
-    for (const { phase, resource } of ledger.books.actions.values())
+    for (const { phase, resource } of ledger.tables.actions.values())
       if (phase === "intent" || phase === "verifying") this.queue.add(resource);
     this.revisitIncidents();
   }
 
   revisitIncidents(): void {
-    for (const { resource } of this.parts.ledger.books.incidents.values()) this.queue.add(resource, "routine");
+    for (const { resource } of this.parts.ledger.tables.incidents.values()) this.queue.add(resource, "routine");
   }
 
   tick(): void {
@@ -129,10 +129,10 @@ export class Term {
 
   /** Publishes the policy for the commands, and announces what people have told us since we last looked. */
   acknowledgeLedger(): void {
-    const { config, ledger, announcer } = this.parts;
-    const { books } = ledger;
+    const { config, ledger, recorder } = this.parts;
+    const { tables } = ledger;
     const { namespaces, forcesDryRun, writtenPolicy: policy, operatorVersion } = config;
-    books.daemons.put(CURRENT, {
+    tables.daemons.put(CURRENT, {
       version: VERSION,
       namespaces,
       forcesDryRun,
@@ -140,13 +140,13 @@ export class Term {
       policy,
     });
     const isNew = (mark: string, id: string): boolean => {
-      const isKnown = books.marks.get(mark)?.value === id;
-      books.marks.put(mark, { value: id });
+      const isKnown = tables.marks.get(mark)?.value === id;
+      tables.marks.put(mark, { value: id });
       return !isKnown;
     };
-    const { pause, resume } = books.controls;
+    const { pause, resume } = tables.controls;
     if (resume && isNew("resume", resume.id)) {
-      announcer.announce({
+      recorder.announce({
         type: "resumed",
         by: resume.by,
         severity: "info",
@@ -155,7 +155,7 @@ export class Term {
     }
     if (pause && isNew("pause", pause.id)) {
       const until = pause.until ? ` until ${formatTime(pause.until)}` : "";
-      announcer.announce({
+      recorder.announce({
         type: "paused",
         by: pause.by,
         detail: `${pause.by} paused all fixes${until}: ${pause.reason}`,

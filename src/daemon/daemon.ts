@@ -10,18 +10,18 @@ import { KINDS } from "../flink/names.ts";
 import { type KubeClient, METADATA_ONLY } from "../kube/client.ts";
 import { Election, type Role } from "../kube/election.ts";
 import { explainFailure } from "../kube/errors.ts";
-import { Mirror } from "../kube/informer.ts";
+import { Informer } from "../kube/informer.ts";
 import { countForDigest, takeDigest } from "../notify/digest.ts";
 import { liveLookups } from "../observe/live-lookups.ts";
 import { FlinkRest } from "../observe/rest.ts";
 import { WatchedCluster } from "../observe/watched-cluster.ts";
-import { Announcer } from "../remediate/recorder.ts";
+import { Recorder } from "../remediate/recorder.ts";
 import type { Reporter } from "../remediate/transition.ts";
 import { Ledger, type LedgerNews } from "../store/ledger.ts";
-import { Sightings } from "../store/observations.ts";
+import { Observations } from "../store/observations.ts";
 import { LEASE_NAME, LEDGER_NAME, LedgerStorage, STATE_LABELS } from "../store/storage.ts";
 import { CheckpointPoller } from "./checkpoint-poller.ts";
-import { Term } from "./controller.ts";
+import { Controller } from "./controller.ts";
 import { findMissingPermissions, neededPermissions } from "./permissions.ts";
 
 /** Every replica watches. The one that holds the Lease also runs a term, in which it judges and acts. */
@@ -31,12 +31,12 @@ export class Daemon {
   readonly ledger: Ledger;
   readonly election: Election;
   readonly stateNamespace: string;
-  readonly #sightings: Sightings;
-  readonly #announcer: Announcer;
+  readonly #observations: Observations;
+  readonly #recorder: Recorder;
   readonly #rest: FlinkRest;
   readonly #watching = new AbortController();
   readonly #campaigning = new AbortController();
-  #term: Term | undefined;
+  #controller: Controller | undefined;
   #handover: Promise<void> = Promise.resolve();
   #tasks: ScheduledTask[] = [];
   #campaign: Promise<void> | undefined;
@@ -60,26 +60,26 @@ export class Daemon {
       onRead: (news) => this.#followLedger(news),
       onProblem: (cause) => {
         if (cause) log.error("no fix can be applied without the ledger", { cause });
-        this.#term?.revisitIncidents();
+        this.#controller?.revisitIncidents();
       },
     });
-    this.#sightings = new Sightings(this.ledger.books);
-    this.#announcer = new Announcer({
+    this.#observations = new Observations(this.ledger.tables);
+    this.#recorder = new Recorder({
       ledger: this.ledger,
       reporters: this.reporters,
       log,
       isDryRun: writingRules(config).length === 0,
       maySpeak: this.isInCharge,
-      onRecord: (transition) => config.digest && countForDigest(this.ledger.books, transition),
+      onRecord: (transition) => config.digest && countForDigest(this.ledger.tables, transition),
     });
     this.cluster = new WatchedCluster({
       client,
       namespaces: config.namespaces,
       timeoutMs: config.watch.timeout,
       log,
-      onChange: (name) => this.#term?.queue.add(name),
-      onResource: (current, previous) => this.#sightings.follow(current, previous),
-      onBroadChange: () => this.#term?.sweep(),
+      onChange: (name) => this.#controller?.queue.add(name),
+      onResource: (current, previous) => this.#observations.follow(current, previous),
+      onBroadChange: () => this.#controller?.sweep(),
     });
   }
 
@@ -95,10 +95,10 @@ export class Daemon {
 
     const complain = (problem: unknown): void => log.warn("a scheduled task failed", { cause: messageOf(problem) });
     const options = { noOverlap: true, logger: { info: () => {}, debug: () => {}, warn: () => {}, error: complain } };
-    this.#tasks.push(cron.schedule(config.sweep.cron, () => this.#term?.sweep(), options));
+    this.#tasks.push(cron.schedule(config.sweep.cron, () => this.#controller?.sweep(), options));
     if (config.digest) {
       const send = () =>
-        this.#term && this.#announcer.announce(takeDigest(this.ledger.books, config.mode === "dry-run"));
+        this.#controller && this.#recorder.announce(takeDigest(this.ledger.tables, config.mode === "dry-run"));
       this.#tasks.push(cron.schedule(config.digest.cron, send, { ...options, timezone: config.digest.timezone }));
     }
   }
@@ -120,11 +120,11 @@ export class Daemon {
   async #onceSynced(signal: AbortSignal): Promise<void> {
     while (!this.cluster.hasSynced && !signal.aborted) await sleep(10, signal);
     if (signal.aborted) return;
-    this.log.info("caches are in sync", { resources: this.cluster.inventory.resources().length });
+    this.log.info("caches are in sync", { resources: this.cluster.cache.resources().length });
     this.#campaign = this.election.run(this.#campaigning.signal);
-    void new CheckpointPoller(this.cluster.inventory, this.#rest, this.#sightings, this.config.checkpoints).run(signal);
+    void new CheckpointPoller(this.cluster.cache, this.#rest, this.#observations, this.config.checkpoints).run(signal);
     while (!signal.aborted) {
-      this.#term?.tick();
+      this.#controller?.tick();
       await sleep(SECOND, signal);
     }
   }
@@ -137,37 +137,48 @@ export class Daemon {
     void this.#handOver(role !== "standby");
   }
 
-  #handOver(toNewTerm: boolean): Promise<void> {
-    const ending = this.#term?.end();
-    this.#term = undefined;
+  #handOver(toNewController: boolean): Promise<void> {
+    const ending = this.#controller?.end();
+    this.#controller = undefined;
     this.#handover = this.#handover.then(async () => {
-      await Promise.all([ending, this.#term?.end()]);
-      this.#term = undefined;
-      await (toNewTerm ? this.ledger.open() : this.ledger.close());
-      if (toNewTerm) this.#beginTerm();
+      await Promise.all([ending, this.#controller?.end()]);
+      this.#controller = undefined;
+      await (toNewController ? this.ledger.open() : this.ledger.close());
+      if (toNewController) this.#startController();
     });
     return this.#handover;
   }
 
-  #beginTerm(): void {
+  #startController(): void {
     const { client, config, cluster, ledger, log, isInCharge } = this;
     const lookups = liveLookups(client, this.#rest);
-    const [announcer, sightings, fence] = [this.#announcer, this.#sightings, this.election.fence];
-    this.#term = new Term({ client, config, cluster, lookups, ledger, announcer, sightings, log, fence, isInCharge });
-    this.#term.acknowledgeLedger();
-    this.#term.sweep();
+    const [recorder, observations, fence] = [this.#recorder, this.#observations, this.election.fence];
+    this.#controller = new Controller({
+      client,
+      config,
+      cluster,
+      lookups,
+      ledger,
+      recorder,
+      observations,
+      log,
+      fence,
+      isInCharge,
+    });
+    this.#controller.acknowledgeLedger();
+    this.#controller.sweep();
   }
 
   #followLedger({ actions, history, haveControlsChanged }: LedgerNews): void {
-    if (!this.#term) return;
-    this.#term.acknowledgeLedger();
-    for (const entry of history) this.#announcer.relay(entry);
-    for (const { resource } of actions) this.#term.queue.add(resource);
-    if (haveControlsChanged) this.#term.revisitIncidents();
+    if (!this.#controller) return;
+    this.#controller.acknowledgeLedger();
+    for (const entry of history) this.#recorder.relay(entry);
+    for (const { resource } of actions) this.#controller.queue.add(resource);
+    if (haveControlsChanged) this.#controller.revisitIncidents();
   }
 
   #watchLedger(signal: AbortSignal): Promise<void> {
-    return new Mirror(this.client, {
+    return new Informer(this.client, {
       selection: {
         kind: KINDS.ConfigMap,
         namespace: this.stateNamespace,

@@ -10,7 +10,7 @@ import { guardSpecChanges } from "./spec-guards.ts";
 /** When each rule first saw its symptom on one resource, for states that carry no timestamp. */
 export type FirstSeen = ReadonlyMap<string, number>;
 
-export interface Judgement {
+export interface Evaluation {
   finding?: Finding;
   /** A symptom that has not lasted long enough. It keeps less specific rules quiet meanwhile. */
   waiting?: { rule: Rule; until: number };
@@ -22,12 +22,12 @@ export interface Judgement {
 }
 
 /** Without `seenBefore` there is no memory, and a state without a timestamp is reported at once. */
-export async function judge(
+export async function evaluate(
   resource: FlinkResource,
   context: Context,
   config: Config,
   seenBefore?: FirstSeen,
-): Promise<Judgement> {
+): Promise<Evaluation> {
   const firstSeen = new Map<string, number>();
   let readUnwatched = false;
   for (const rule of resource.malformed ? [] : RULES) {
@@ -38,7 +38,7 @@ export async function judge(
     // With no delay to honour, a clock that runs behind the API server's must not cause one.
     const dueFrom = (since: number | undefined): number =>
       after > 0 ? Math.max(since ?? seenAt, symptom.notBefore ?? 0) + after : 0;
-    const waitUntil = (until: number): Judgement => ({ waiting: { rule, until }, readUnwatched, firstSeen });
+    const waitUntil = (until: number): Evaluation => ({ waiting: { rule, until }, readUnwatched, firstSeen });
 
     firstSeen.set(rule.id, seenAt);
     if (!rule.diagnosesFirst && context.now < dueFrom(symptom.since)) return waitUntil(dueFrom(symptom.since));
@@ -57,13 +57,13 @@ export async function judge(
   return { readUnwatched, firstSeen };
 }
 
-export function findLeftovers(
+export function findCleanup(
   name: ResourceName,
   resource: FlinkResource | undefined,
   context: Context,
 ): Finding | undefined {
   for (const rule of resource?.malformed ? [] : RULES) {
-    const found = rule.kinds.includes(name.kind) ? rule.leftovers?.(name, resource, context) : undefined;
+    const found = rule.kinds.includes(name.kind) ? rule.cleanup?.(name, resource, context) : undefined;
     if (!found) continue;
     const finding: Finding = { ...found, rule, purpose: "cleanup", resource: refOf({ ...name, uid: found.uid }) };
     return resource ? guardSpecChanges(finding, resource, context) : finding;

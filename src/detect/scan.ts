@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import type { Config } from "../config/schema.ts";
 import { keyOf, type ResourceName } from "../flink/names.ts";
 import type { Context, Finding, Rule } from "../rules/rule.ts";
-import { findLeftovers, judge } from "./evaluate.ts";
+import { evaluate, findCleanup } from "./evaluate.ts";
 import { checkIgnore } from "./ignore.ts";
 
 export interface ScanResult {
@@ -18,15 +18,15 @@ const CONCURRENT_DIAGNOSES = 32;
 
 /** Judges every resource once, with no memory. */
 export async function scan(context: Context, config: Config): Promise<ScanResult> {
-  const { inventory, lookups } = context;
+  const { cache, lookups } = context;
   const inScope = ({ namespace }: ResourceName): boolean =>
     config.namespaces.length === 0 || config.namespaces.includes(namespace);
-  const resources = inventory.resources().filter(inScope);
-  const holders = inventory
+  const resources = cache.resources().filter(inScope);
+  const holders = cache
     .heldReplicaSets()
     .map(({ namespace, cluster }): ResourceName => ({ kind: "FlinkDeployment", namespace, name: cluster }));
   const names = new Map(
-    [...resources, ...holders.filter((name) => inScope(name) && inventory.related(name) === undefined)].map((name) => [
+    [...resources, ...holders.filter((name) => inScope(name) && cache.related(name) === undefined)].map((name) => [
       keyOf(name),
       name,
     ]),
@@ -34,10 +34,10 @@ export async function scan(context: Context, config: Config): Promise<ScanResult
 
   const result: ScanResult = { resourceCount: resources.length, findings: [], ignored: [], early: [] };
   await pLimit(CONCURRENT_DIAGNOSES).map(names.values(), async (name) => {
-    const resource = inventory.resource(name);
-    const judgement = resource && (await judge(resource, context, config));
-    const finding = judgement?.finding ?? findLeftovers(name, resource, context);
-    if (judgement?.waiting && !finding) result.early.push({ resource: name, ...judgement.waiting });
+    const resource = cache.resource(name);
+    const evaluation = resource && (await evaluate(resource, context, config));
+    const finding = evaluation?.finding ?? findCleanup(name, resource, context);
+    if (evaluation?.waiting && !finding) result.early.push({ resource: name, ...evaluation.waiting });
     if (finding)
       ((await checkIgnore(finding, resource, lookups))?.isIgnored ? result.ignored : result.findings).push(finding);
   });

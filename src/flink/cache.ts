@@ -1,7 +1,7 @@
 import type { OperatorEvent } from "./events.ts";
 import { FLINK_KINDS, type FlinkKind, type Kind, type ResourceName, type ResourceRef } from "./names.ts";
 import type { FlinkResource } from "./resource.ts";
-import type { Maybe, Unknown } from "./unknown.ts";
+import type { OrUnknown, Unknown } from "./unknown.ts";
 import type { ReplicaSet, Workload } from "./workloads.ts";
 
 /** Values by two keys, with no empty inner maps left behind. */
@@ -33,7 +33,7 @@ class Index<T> {
 export type BlindSpots = (kind: Kind, namespace: string) => Unknown | undefined;
 
 /** What is at hand without a request. Watches, one-off lists or a dump fill it. */
-export class Inventory {
+export class Cache {
   readonly #resources: Record<FlinkKind, Index<FlinkResource>> = {
     FlinkDeployment: new Index(),
     FlinkSessionJob: new Index(),
@@ -54,23 +54,23 @@ export class Inventory {
     return this.#resources[kind].get(namespace, name);
   }
 
-  related(name: ResourceName): Maybe<FlinkResource | undefined> {
+  related(name: ResourceName): OrUnknown<FlinkResource | undefined> {
     return this.resource(name) ?? this.blindSpot(name.kind, name.namespace);
   }
 
-  sessionJobsOf({ namespace, name }: ResourceName): Maybe<FlinkResource[]> {
+  sessionJobsOf({ namespace, name }: ResourceName): OrUnknown<FlinkResource[]> {
     const jobs = this.#resources.FlinkSessionJob.group(namespace);
     return (
       this.blindSpot("FlinkSessionJob", namespace) ?? jobs.filter((job) => job.clusterName === name || job.malformed)
     );
   }
 
-  deployment(namespace: string, name: string): Maybe<Workload | undefined> {
+  deployment(namespace: string, name: string): OrUnknown<Workload | undefined> {
     return this.#deployments.get(namespace, name) ?? this.blindSpot("Deployment", namespace);
   }
 
   /** By uid, because the Events of an earlier resource of the same name linger. */
-  eventsOf({ namespace, uid }: ResourceRef): Maybe<readonly OperatorEvent[]> {
+  eventsOf({ namespace, uid }: ResourceRef): OrUnknown<readonly OperatorEvent[]> {
     return this.#events.get(uid) ?? this.blindSpot("Event", namespace) ?? [];
   }
 

@@ -2,11 +2,11 @@ import { effectiveHaMode } from "./config-maps.ts";
 import { haStoreName } from "./names.ts";
 import type { FlinkResource } from "./resource.ts";
 import { type HaMode, haModeOf } from "./settings.ts";
-import { isUnknown, type Maybe, Unknown } from "./unknown.ts";
+import { isUnknown, type OrUnknown, Unknown } from "./unknown.ts";
 import type { Lookups } from "./view.ts";
 
 /** What the cluster runs with, else what its spec says, else what its HA ConfigMaps give away. */
-export async function findHaMode(cluster: FlinkResource, lookups: Lookups): Promise<Maybe<HaMode>> {
+export async function findHaMode(cluster: FlinkResource, lookups: Lookups): Promise<OrUnknown<HaMode>> {
   const effective = await lookups.configMap(cluster.namespace, `flink-config-${cluster.name}`);
   const mode =
     (effective && !isUnknown(effective) ? effectiveHaMode(effective) : undefined) ?? haModeOf(cluster.settings);
@@ -20,7 +20,7 @@ export async function findHaMode(cluster: FlinkResource, lookups: Lookups): Prom
 export async function isHeldByHa(
   { namespace, clusterName, jobId }: FlinkResource,
   lookups: Lookups,
-): Promise<Maybe<boolean>> {
+): Promise<OrUnknown<boolean>> {
   if (!jobId) return false;
   const store = await lookups.configMap(namespace, haStoreName(clusterName));
   return isUnknown(store) ? store : (store?.recoverableJobs.includes(jobId) ?? false);

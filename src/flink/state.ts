@@ -1,7 +1,7 @@
-import type { Inventory } from "./cache.ts";
+import type { Cache } from "./cache.ts";
 import { operatorFinalizer, taskManagerName } from "./names.ts";
 import type { FlinkResource } from "./resource.ts";
-import { isUnknown, type Maybe, Unknown } from "./unknown.ts";
+import { isUnknown, type OrUnknown, Unknown } from "./unknown.ts";
 import type { Workload } from "./workloads.ts";
 
 /** The second wording is that of operators 1.8 and 1.9. */
@@ -27,32 +27,29 @@ export const endedByItself = (resource: FlinkResource): boolean =>
   resource.reconciliationState === "DEPLOYED" &&
   resource.reconciledSpec?.suspended !== true;
 
-export function jobManagerOf(
-  { namespace, clusterName }: FlinkResource,
-  inventory: Inventory,
-): Maybe<Workload | undefined> {
-  return inventory.deployment(namespace, clusterName);
+export function jobManagerOf({ namespace, clusterName }: FlinkResource, cache: Cache): OrUnknown<Workload | undefined> {
+  return cache.deployment(namespace, clusterName);
 }
 
 export function taskManagerOf(
   { namespace, clusterName }: FlinkResource,
-  inventory: Inventory,
-): Maybe<Workload | undefined> {
-  const deployment = inventory.deployment(namespace, taskManagerName(clusterName));
+  cache: Cache,
+): OrUnknown<Workload | undefined> {
+  const deployment = cache.deployment(namespace, taskManagerName(clusterName));
   // A cluster that is itself named like a TaskManager Deployment is someone else.
   return isUnknown(deployment) || deployment?.cluster === clusterName ? deployment : undefined;
 }
 
 /** The cluster's Deployments that are known to exist. */
-export function deploymentsOf(resource: FlinkResource, inventory: Inventory): Workload[] {
-  return [jobManagerOf(resource, inventory), taskManagerOf(resource, inventory)].filter(
+export function deploymentsOf(resource: FlinkResource, cache: Cache): Workload[] {
+  return [jobManagerOf(resource, cache), taskManagerOf(resource, cache)].filter(
     (deployment): deployment is Workload => !isUnknown(deployment) && deployment?.cluster === resource.clusterName,
   );
 }
 
-export function clusterOf(resource: FlinkResource, inventory: Inventory): Maybe<FlinkResource | undefined> {
+export function clusterOf(resource: FlinkResource, cache: Cache): OrUnknown<FlinkResource | undefined> {
   if (resource.kind === "FlinkDeployment") return resource;
-  const cluster = inventory.related({
+  const cluster = cache.related({
     kind: "FlinkDeployment",
     namespace: resource.namespace,
     name: resource.clusterName,
@@ -61,13 +58,13 @@ export function clusterOf(resource: FlinkResource, inventory: Inventory): Maybe<
   return new Unknown(`FlinkDeployment ${cluster.name} cannot be read: ${cluster.malformed}`);
 }
 
-export function isHealthy(resource: FlinkResource, inventory: Inventory): boolean {
+export function isHealthy(resource: FlinkResource, cache: Cache): boolean {
   if (isDeleting(resource) || resource.malformed) return false;
   if (resource.kind === "FlinkStateSnapshot" || isSuspended(resource)) return resource.hasStatus;
   if (resource.error) return false;
   if (resource.job && resource.jobState === "FINISHED") return true;
   if (resource.job && resource.jobState !== "RUNNING") return false;
   // The status goes on saying READY for half a minute after the Deployment has gone.
-  const hasJobManager = resource.jobManagerStatus === "READY" && jobManagerOf(resource, inventory) !== undefined;
+  const hasJobManager = resource.jobManagerStatus === "READY" && jobManagerOf(resource, cache) !== undefined;
   return resource.kind === "FlinkSessionJob" || hasJobManager;
 }

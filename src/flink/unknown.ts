@@ -4,6 +4,6 @@ export class Unknown {
   constructor(readonly why: string) {}
 }
 
-export type Maybe<T> = T | Unknown;
+export type OrUnknown<T> = T | Unknown;
 
 export const isUnknown = (value: unknown): value is Unknown => value instanceof Unknown;

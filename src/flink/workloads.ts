@@ -69,13 +69,13 @@ export function readPod(object: unknown): Pod | undefined {
   const flink = containers.find(({ raw }) => raw.name === "flink-main-container");
   const isStopped = ({ raw }: Fields): boolean =>
     ["waiting", "terminated"].some((key) => new Fields(raw.state).has(key));
-  const judged = flink ? [flink] : containers;
+  const evaluated = flink ? [flink] : containers;
   const hasEnded = ["Succeeded", "Failed"].includes(status.text("phase") ?? "");
   const everyContainer = [...containers, ...initContainers];
   return {
     ...workload,
     nodeName: pod.at("spec").text("nodeName"),
-    mayRunFlink: judged.length > 0 ? !judged.every(isStopped) : !hasEnded && status.text("phase") !== "Pending",
+    mayRunFlink: evaluated.length > 0 ? !evaluated.every(isStopped) : !hasEnded && status.text("phase") !== "Pending",
     allTerminated:
       containers.length > 0 && everyContainer.every((container) => container.at("state").has("terminated")),
     readySince: ready?.time("lastTransitionTime"),

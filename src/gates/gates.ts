@@ -7,14 +7,14 @@ import type { Finding } from "../rules/rule.ts";
 import { pauseAt } from "../store/controls.ts";
 import type { Block } from "../store/ledger.ts";
 import type { Action } from "../store/records.ts";
-import type { Books } from "../store/tables.ts";
+import type { Tables } from "../store/tables.ts";
 import { freezeAt } from "./freezes.ts";
 
-const MOST_FOLLOW_UPS_PER_HOUR = 10;
+const MAX_FOLLOW_UPS_PER_HOUR = 10;
 
 export interface Passage {
   finding: Finding;
-  books: Books;
+  tables: Tables;
   config: Config;
   now: number;
   /** A person runs `fix`, which overrules an earlier undo and our having given up. */
@@ -23,8 +23,8 @@ export interface Passage {
 
 type Gate = (passage: Passage) => Block | undefined;
 
-const sameRule = ({ finding, books }: Passage): Action[] =>
-  books.actionsFor(finding.resource).filter(({ rule }) => rule === finding.rule.id);
+const sameRule = ({ finding, tables }: Passage): Action[] =>
+  tables.actionsFor(finding.resource).filter(({ rule }) => rule === finding.rule.id);
 
 const undone: Gate = (passage) => {
   const last = sameRule(passage).findLast(
@@ -37,16 +37,16 @@ const undone: Gate = (passage) => {
   };
 };
 
-const givenUp: Gate = ({ finding, books, isByHand }) => {
-  const gaveUp = books.incidents.get(keyOf(finding.resource))?.gaveUp;
-  const holds = !isByHand && gaveUp?.rule === finding.rule.id && gaveUp.resumeId === books.resumeId;
+const givenUp: Gate = ({ finding, tables, isByHand }) => {
+  const gaveUp = tables.incidents.get(keyOf(finding.resource))?.gaveUp;
+  const holds = !isByHand && gaveUp?.rule === finding.rule.id && gaveUp.resumeId === tables.resumeId;
   return holds ? { gate: "limits", reason: gaveUp.reason, isFinal: true } : undefined;
 };
 
-export const pause = ({ books, now }: Pick<Passage, "books" | "now">): Block | undefined => {
-  if (books.controls.isPauseUnreadable)
+export const pause = ({ tables, now }: Pick<Passage, "tables" | "now">): Block | undefined => {
+  if (tables.controls.isPauseUnreadable)
     return { gate: "pause", reason: "the stored pause cannot be read; resume clears it" };
-  const current = pauseAt(books.controls, now);
+  const current = pauseAt(tables.controls, now);
   const until = current?.until ? ` until ${formatTime(current.until)}` : "";
   return current && { gate: "pause", reason: `paused by ${current.by}${until}: ${current.reason}` };
 };
@@ -56,13 +56,13 @@ const freeze: Gate = ({ config, now }) => {
   return current && { gate: "freeze", reason: `frozen until ${formatTime(current.until)}: ${current.reason}` };
 };
 
-const storm: Gate = ({ finding, books, now }) => {
-  const current = finding.steps.some(isIrreversible) ? books.stormAt(now) : undefined;
+const storm: Gate = ({ finding, tables, now }) => {
+  const current = finding.steps.some(isIrreversible) ? tables.stormAt(now) : undefined;
   return current && { gate: "storm", reason: "many resources went wrong at once, and this fix has no undo" };
 };
 
-const breaker: Gate = ({ finding, books }) => {
-  const state = books.breakerOf(finding.rule.id);
+const breaker: Gate = ({ finding, tables }) => {
+  const state = tables.breakerOf(finding.rule.id);
   if (state?.latchedAt === undefined) return undefined;
   return {
     gate: "breaker",
@@ -74,12 +74,12 @@ export const attemptsWithin = (actions: readonly Action[], per: number, now: num
   actions.filter(({ purpose, at }) => purpose === "attempt" && now - at < per).length;
 
 const limits: Gate = (passage) => {
-  const { finding, books, config, now, isByHand } = passage;
+  const { finding, tables, config, now, isByHand } = passage;
   const { perResource, global } = config.limits;
-  const incident = books.incidents.get(keyOf(finding.resource))?.id;
+  const incident = tables.incidents.get(keyOf(finding.resource))?.id;
   const didRedeploy = (action: Action): boolean =>
     incident !== undefined && action.incident === incident && action.landed > 0 && changesNonce(action.steps);
-  if (!isByHand && changesNonce(finding.steps) && books.actionsFor(finding.resource).some(didRedeploy)) {
+  if (!isByHand && changesNonce(finding.steps) && tables.actionsFor(finding.resource).some(didRedeploy)) {
     return { gate: "limits", reason: "we have already redeployed the job once in this incident", isFinal: true };
   }
   if (finding.purpose !== "attempt") return undefined;
@@ -87,7 +87,7 @@ const limits: Gate = (passage) => {
     const reason = `the limit of ${plural(perResource.max, "attempt")} per ${formatDuration(perResource.per)} on one resource is used up`;
     return { gate: "limits", reason, isFinal: true };
   }
-  if (attemptsWithin(books.actions.values(), global.per, now) < global.max) return undefined;
+  if (attemptsWithin(tables.actions.values(), global.per, now) < global.max) return undefined;
   return {
     gate: "limits",
     reason: `the overall limit of ${plural(global.max, "attempt")} per ${formatDuration(global.per)} is used up`,
@@ -99,7 +99,7 @@ const repetition: Gate = (passage) => {
   const { finding, now } = passage;
   if (finding.purpose === "attempt") return undefined;
   const recent = sameRule(passage).filter(({ purpose, at }) => purpose === finding.purpose && now - at < HOUR);
-  if (recent.length < MOST_FOLLOW_UPS_PER_HOUR) return undefined;
+  if (recent.length < MAX_FOLLOW_UPS_PER_HOUR) return undefined;
   return { gate: "limits", reason: `${recent.length} ${finding.purpose}s in an hour did not hold`, isFinal: true };
 };
 

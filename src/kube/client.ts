@@ -16,7 +16,7 @@ export const METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k
 // Each request beyond the open connections costs both sides a TLS handshake.
 const CONCURRENT_REQUESTS = 24;
 const PAGE_SIZE = 100;
-const LONGEST_RETRY_WAIT = 30 * SECOND;
+const MAX_RETRY_WAIT = 30 * SECOND;
 
 export interface Selection {
   kind: ApiKind;
@@ -113,11 +113,11 @@ export class KubeClient {
       retries: 3,
       minTimeout: 100,
       maxTimeout: SECOND,
-      maxRetryTime: LONGEST_RETRY_WAIT / 2,
+      maxRetryTime: MAX_RETRY_WAIT / 2,
       randomize: true,
       shouldRetry: async ({ error }) => {
         const wait = error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0;
-        if (!isWorthRetrying(error) || wait > LONGEST_RETRY_WAIT) return false;
+        if (!isWorthRetrying(error) || wait > MAX_RETRY_WAIT) return false;
         await sleep(wait, this.#closing.signal);
         return !this.#closing.signal.aborted;
       },

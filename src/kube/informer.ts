@@ -6,27 +6,27 @@ import { ApiError, hasStatus } from "./errors.ts";
 import { pathOf } from "./kinds.ts";
 import { streamWatch, WATCH_GRACE } from "./watch-stream.ts";
 
-export type MirrorState = "starting" | "synced" | "absent" | "forbidden" | "failing";
+export type InformerState = "starting" | "synced" | "absent" | "forbidden" | "failing";
 
-export interface MirrorOptions<T> {
+export interface InformerOptions<T> {
   selection: Selection;
   timeoutMs: number;
   accept?: string;
   /** Keeps only what is needed of an object; undefined keeps nothing. Must not throw. */
   project(object: unknown): T | undefined;
   onChange(current: T | undefined, previous: T | undefined): void;
-  onState(state: MirrorState, error?: unknown): void;
+  onState(state: InformerState, error?: unknown): void;
 }
 
 // etcd forgets history after five minutes, and a watch on Events gets no bookmarks to move it on.
-const LONGEST_STANDSTILL = 3 * MINUTE;
-const LONGEST_BACKOFF = 5 * SECOND;
+const MAX_STANDSTILL = 3 * MINUTE;
+const MAX_BACKOFF = 5 * SECOND;
 
 const keyOf = (metadata: Fields): string => [metadata.raw.namespace, metadata.raw.name].join("/");
 
 /** A local copy of a set of objects, kept current by a paged list and a watch that reconnects whatever happens. */
-export class Mirror<T> {
-  state: MirrorState = "starting";
+export class Informer<T> {
+  state: InformerState = "starting";
   /** Whether the copy has ever been whole. */
   hasSynced = false;
   lastContact = 0;
@@ -39,7 +39,7 @@ export class Mirror<T> {
 
   constructor(
     private readonly client: KubeClient,
-    readonly options: MirrorOptions<T>,
+    readonly options: InformerOptions<T>,
   ) {}
 
   get isFresh(): boolean {
@@ -104,7 +104,7 @@ export class Mirror<T> {
 
   async #renewWatch(signal: AbortSignal): Promise<void> {
     const start = this.#position;
-    const marker = Date.now() - (start?.at ?? 0) > LONGEST_STANDSTILL ? await this.#currentVersion(signal) : undefined;
+    const marker = Date.now() - (start?.at ?? 0) > MAX_STANDSTILL ? await this.#currentVersion(signal) : undefined;
     const opened = Date.now();
     await this.#watch(signal);
     // A watch that ran its full time in silence proves that nothing happened up to the marker.
@@ -157,7 +157,7 @@ export class Mirror<T> {
 
   /** Returns how long to wait before the next try. */
   #recordFailure(error: unknown, lastedMs: number): number {
-    this.#failures = lastedMs > LONGEST_BACKOFF ? 1 : this.#failures + 1;
+    this.#failures = lastedMs > MAX_BACKOFF ? 1 : this.#failures + 1;
     this.#freshUntil = Math.min(this.#freshUntil, Date.now() + WATCH_GRACE);
     // 504 is how a restored or lagging server says that our position lies in its future.
     const isPositionLost = hasStatus(error, 404, 410, 504);
@@ -168,11 +168,11 @@ export class Mirror<T> {
     if (!hasStatus(error, 410)) {
       this.#enter(hasStatus(error, 404) ? "absent" : hasStatus(error, 403) ? "forbidden" : "failing", error);
     }
-    const backoff = Math.min(LONGEST_BACKOFF, 25 * 2 ** this.#failures) * (0.5 + Math.random() / 2);
+    const backoff = Math.min(MAX_BACKOFF, 25 * 2 ** this.#failures) * (0.5 + Math.random() / 2);
     return Math.max(backoff, Math.min(MINUTE, error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0));
   }
 
-  #enter(state: MirrorState, error?: unknown): void {
+  #enter(state: InformerState, error?: unknown): void {
     if (state === this.state) return;
     this.state = state;
     this.options.onState(state, error);

@@ -1,6 +1,6 @@
 import { addToTally, tallyKey, toItem } from "../remediate/summary.ts";
 import type { Draft, Transition, TransitionType } from "../remediate/transition.ts";
-import type { Books } from "../store/tables.ts";
+import type { Tables } from "../store/tables.ts";
 
 const OUTCOMES: Partial<Record<TransitionType, string>> = {
   verified: "fixed",
@@ -10,7 +10,7 @@ const OUTCOMES: Partial<Record<TransitionType, string>> = {
 };
 
 /** Counts in the ledger, so that a restart loses nothing of the next digest. */
-export function countForDigest({ tallies }: Books, { type, rule, resource, verdict, ignored }: Transition): void {
+export function countForDigest({ tallies }: Tables, { type, rule, resource, verdict, ignored }: Transition): void {
   const outcome = type === "would-fix" && verdict === "approve" ? "would have asked for approval" : OUTCOMES[type];
   if (!outcome || !rule || !resource || ignored) return;
   const occurrence = { outcome, rule, resource };
@@ -18,7 +18,7 @@ export function countForDigest({ tallies }: Books, { type, rule, resource, verdi
 }
 
 /** A digest that holds a real fix is no dry run, whatever the default mode is. */
-export function takeDigest({ tallies }: Books, dryRun: boolean): Draft {
+export function takeDigest({ tallies }: Tables, dryRun: boolean): Draft {
   const items = tallies.values().map(toItem);
   for (const [key] of tallies.entries()) tallies.put(key, undefined);
   return {

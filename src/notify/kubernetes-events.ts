@@ -11,7 +11,7 @@ import { changesOf, dotted } from "../plan/step.ts";
 import type { Reporter, Transition, TransitionType } from "../remediate/transition.ts";
 import { commandFor, labelled } from "./payload.ts";
 
-const MOST_QUEUED = 5000;
+const MAX_QUEUED = 5000;
 // An incident is reported just as its fix is sent, and the Event should not compete with that.
 const HEAD_START = 100;
 const GOOD_NEWS: readonly TransitionType[] = ["approved", "acted", "verified", "resolved", "cleaned", "undone"];
@@ -48,7 +48,7 @@ export class KubernetesEvents implements Reporter {
   report(transition: Transition): void {
     const { resource, relayed } = transition;
     if (!resource || relayed) return;
-    if (this.#limit.pendingCount >= MOST_QUEUED) this.#complain("too many are waiting");
+    if (this.#limit.pendingCount >= MAX_QUEUED) this.#complain("too many are waiting");
     else void this.#limit(() => this.#create(transition, resource));
   }
 

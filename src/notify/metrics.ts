@@ -45,7 +45,7 @@ export class Metrics implements Reporter {
 
   constructor(daemon: Daemon, config: Config) {
     const { cluster, ledger, election } = daemon;
-    const { books } = ledger;
+    const { tables } = ledger;
     const flag = (isSet: unknown): Sample[] => [[{}, isSet ? 1 : 0]];
     // A standby does not read the ledger, so what it remembers of it is out of date.
     const whileInCharge = (samples: () => Sample[]) => () => (daemon.isInCharge() ? samples() : []);
@@ -67,11 +67,11 @@ export class Metrics implements Reporter {
       "Open incidents, by what each waits for.",
       ["rule", "severity", "waiting_for"],
       whileInCharge(() =>
-        books.incidents.values().map(({ rule, preventive, ignored, gaveUp, waitingFor }) => {
+        tables.incidents.values().map(({ rule, preventive, ignored, gaveUp, waitingFor }) => {
           const severity = severityOf(rule, preventive);
           const waiting = ignored
             ? "ignored"
-            : gaveUp?.resumeId === books.resumeId
+            : gaveUp?.resumeId === tables.resumeId
               ? "gave-up"
               : (waitingFor?.gate ?? "nothing");
           return [{ rule, severity, waiting_for: waiting }, 1];
@@ -82,19 +82,19 @@ export class Metrics implements Reporter {
       "breaker_latched",
       "1 while a rule's breaker is latched.",
       ["rule"],
-      whileInCharge(() => RULES.map(({ id }) => [{ rule: id }, books.breakerOf(id)?.latchedAt === undefined ? 0 : 1])),
+      whileInCharge(() => RULES.map(({ id }) => [{ rule: id }, tables.breakerOf(id)?.latchedAt === undefined ? 0 : 1])),
     );
     this.#gauge(
       "paused",
       "1 while fixes are paused.",
       [],
-      whileInCharge(() => flag(pauseAt(books.controls, Date.now()))),
+      whileInCharge(() => flag(pauseAt(tables.controls, Date.now()))),
     );
     this.#gauge(
       "storm",
       "1 while the storm guard holds fixes.",
       [],
-      whileInCharge(() => flag(books.stormAt(Date.now()))),
+      whileInCharge(() => flag(tables.stormAt(Date.now()))),
     );
     this.#gauge(
       "ledger_ok",

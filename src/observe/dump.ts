@@ -1,5 +1,5 @@
 import { Fields, MalformedError } from "../base/fields.ts";
-import { Inventory } from "../flink/cache.ts";
+import { Cache } from "../flink/cache.ts";
 import { type ConfigMap, readConfigMap } from "../flink/config-maps.ts";
 import { readEvent } from "../flink/events.ts";
 import { isFlinkKind, KINDS, type Kind } from "../flink/names.ts";
@@ -11,7 +11,7 @@ import {
   type Version,
 } from "../flink/operator-version.ts";
 import { type FlinkResource, readResource } from "../flink/resource.ts";
-import { type Maybe, Unknown } from "../flink/unknown.ts";
+import { type OrUnknown, Unknown } from "../flink/unknown.ts";
 import type { ClusterView, Lookups } from "../flink/view.ts";
 import {
   type Node,
@@ -35,7 +35,7 @@ function addTo<T extends { name: string }>(groups: ByCluster<T>, namespace: stri
 
 /** The view of objects that someone saved with kubectl. */
 export class Dump implements ClusterView {
-  readonly inventory = new Inventory((kind, namespace) => this.#blindSpot(kind, namespace));
+  readonly cache = new Cache((kind, namespace) => this.#blindSpot(kind, namespace));
   /** Objects that could not be read, each with where it stands. */
   readonly problems: string[] = [];
   /** Where each Flink resource without a status stands. */
@@ -90,24 +90,24 @@ export class Dump implements ClusterView {
   #store(kind: Kind, namespace: string, object: Record<string, unknown>, origin: string): void {
     if (isFlinkKind(kind)) {
       const resource = readResource(kind, object);
-      this.inventory.setResource(resource);
+      this.cache.setResource(resource);
       if (resource.malformed)
         this.problems.push(`${origin}: skipped ${kind} ${resource.name} because ${resource.malformed}`);
       else if (!resource.hasStatus) this.withoutStatus.set(resource, `${origin}: ${kind} ${resource.name}`);
     } else if (kind === "Deployment") {
       const [deployment, operator] = [readDeployment(object), readOperatorDeployment(object)];
-      if (deployment) this.inventory.setDeployment(deployment);
+      if (deployment) this.cache.setDeployment(deployment);
       if (operator) this.#operators.push(operator);
     } else if (kind === "ReplicaSet") {
       const replicaSet = readReplicaSet(object);
       if (replicaSet) addTo(this.#replicaSets, namespace, replicaSet.cluster, replicaSet);
-      if (replicaSet) this.inventory.setReplicaSet(replicaSet);
+      if (replicaSet) this.cache.setReplicaSet(replicaSet);
     } else if (kind === "Pod") {
       const pod = readPod(object);
       if (pod) addTo(this.#pods, namespace, pod.cluster, pod);
     } else if (kind === "Event") {
       const event = readEvent(object);
-      if (event) this.inventory.setEvent(event);
+      if (event) this.cache.setEvent(event);
     } else if (kind === "ConfigMap") {
       const configMap = readConfigMap(object);
       this.#configMaps.set(`${namespace}/${configMap.name}`, configMap);
@@ -137,7 +137,7 @@ export class Dump implements ClusterView {
     );
   }
 
-  #group<T>(kind: Kind, groups: ByCluster<T>, namespace: string, cluster: string): Maybe<T[]> {
+  #group<T>(kind: Kind, groups: ByCluster<T>, namespace: string, cluster: string): OrUnknown<T[]> {
     return this.#blindSpot(kind, namespace) ?? [...(groups.get(`${namespace}/${cluster}`)?.values() ?? [])];
   }
 }

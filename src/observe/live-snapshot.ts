@@ -1,5 +1,5 @@
 import { UserError } from "../base/errors.ts";
-import { Inventory } from "../flink/cache.ts";
+import { Cache } from "../flink/cache.ts";
 import { KINDS, type Kind, type ResourceName, taskManagerName } from "../flink/names.ts";
 import { agreedVersion, readOperatorDeployment, type Version } from "../flink/operator-version.ts";
 import { Unknown } from "../flink/unknown.ts";
@@ -20,7 +20,7 @@ import {
 
 /** An inventory read once, straight from the API server. */
 export class LiveSnapshot {
-  readonly inventory = new Inventory((kind, namespace) => {
+  readonly cache = new Cache((kind, namespace) => {
     const isUnread = this.namespaces.length > 0 && !this.namespaces.includes(namespace);
     if (isUnread) return new Unknown(`namespace ${namespace} was not read; add it with -n`);
     return this.#blindSpots.get(`${kind}/${namespace}`) ?? this.#blindSpots.get(`${kind}/`);
@@ -44,7 +44,7 @@ export class LiveSnapshot {
     const snapshot = new LiveSnapshot(client);
     const object = await client.get(KINDS[kind], namespace, name);
     const resource = object === undefined ? undefined : resourceSource(kind).read(object);
-    if (resource) snapshot.inventory.setResource(resource);
+    if (resource) snapshot.cache.setResource(resource);
     const cluster = resource?.clusterName || name;
     const related =
       kind === "FlinkSessionJob"
@@ -95,7 +95,7 @@ export class LiveSnapshot {
 
   #store<T>(source: Source<T>, object: unknown): void {
     const item = source.read(object);
-    if (item !== undefined) source.store(this.inventory, item, true);
+    if (item !== undefined) source.store(this.cache, item, true);
   }
 
   #noteRefusal(kind: Kind, namespace: string | undefined, error: unknown): void {

@@ -4,7 +4,7 @@ import { Fields, parseJson } from "../base/fields.ts";
 import { readBody, send } from "../base/http.ts";
 import { KINDS } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
-import { type Maybe, Unknown } from "../flink/unknown.ts";
+import { type OrUnknown, Unknown } from "../flink/unknown.ts";
 import type { JobStates } from "../flink/view.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { pathOf } from "../kube/kinds.ts";
@@ -33,7 +33,7 @@ export class FlinkRest {
     this.#template = template ?? (client.transport.access.inCluster ? IN_CLUSTER_URL : undefined);
   }
 
-  async jobs(cluster: FlinkResource): Promise<Maybe<JobStates>> {
+  async jobs(cluster: FlinkResource): Promise<OrUnknown<JobStates>> {
     try {
       // Unlike the per-job paths, this one tells an unknown job from a JobManager that is not ready.
       const overview = await this.#get(cluster, "/jobs/overview");

@@ -1,4 +1,4 @@
-import type { Inventory } from "../flink/cache.ts";
+import type { Cache } from "../flink/cache.ts";
 import { type OperatorEvent, readEvent, UNREAD_REASONS } from "../flink/events.ts";
 import {
   FLINK_KINDS,
@@ -20,7 +20,7 @@ export interface Source<T> {
   kind: Kind;
   selectors: Pick<Selection, "labelSelector" | "fieldSelector">;
   read(object: unknown): T | undefined;
-  store(inventory: Inventory, item: T, exists: boolean): void;
+  store(cache: Cache, item: T, exists: boolean): void;
   /** The resource to look at again when the item changes. */
   concerns(item: T): ResourceName;
 }
@@ -36,7 +36,7 @@ export const resourceSource = (kind: FlinkKind): Source<FlinkResource> => ({
   kind,
   selectors: {},
   read: (object) => readResource(kind, object),
-  store: (inventory, resource, exists) => inventory.setResource(resource, exists),
+  store: (cache, resource, exists) => cache.setResource(resource, exists),
   concerns: (resource) => resource,
 });
 
@@ -47,7 +47,7 @@ export const eventSource = (about: FlinkKind): Source<OperatorEvent> => ({
     fieldSelector: [`involvedObject.kind=${about}`, ...UNREAD_REASONS.map((r) => `reason!=${r}`)].join(","),
   },
   read: readEvent,
-  store: (inventory, event, exists) => inventory.setEvent(event, exists),
+  store: (cache, event, exists) => cache.setEvent(event, exists),
   concerns: (event) => event,
 });
 
@@ -56,7 +56,7 @@ export const DEPLOYMENT_SOURCE: Source<Workload> = {
   kind: "Deployment",
   selectors: { labelSelector: FLINK_SELECTOR },
   read: readDeployment,
-  store: (inventory, deployment, exists) => inventory.setDeployment(deployment, exists),
+  store: (cache, deployment, exists) => cache.setDeployment(deployment, exists),
   concerns: clusterOf,
 };
 
@@ -65,7 +65,7 @@ export const HELD_REPLICA_SET_SOURCE: Source<ReplicaSet> = {
   kind: "ReplicaSet",
   selectors: { labelSelector: HELD_FOR_LABEL },
   read: readReplicaSet,
-  store: (inventory, replicaSet, exists) => inventory.setReplicaSet(replicaSet, exists),
+  store: (cache, replicaSet, exists) => cache.setReplicaSet(replicaSet, exists),
   concerns: clusterOf,
 };
 

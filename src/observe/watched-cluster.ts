@@ -3,7 +3,7 @@ import { SECOND } from "../base/duration.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { sleep } from "../base/sleep.ts";
-import { Inventory } from "../flink/cache.ts";
+import { Cache } from "../flink/cache.ts";
 import { isFlinkKind, KINDS, type Kind, type ResourceName } from "../flink/names.ts";
 import { type Namespace, readNamespace } from "../flink/namespace.ts";
 import {
@@ -18,7 +18,7 @@ import type { Lookups } from "../flink/view.ts";
 import { isAllowed } from "../kube/access.ts";
 import type { KubeClient, Selection } from "../kube/client.ts";
 import { explainFailure } from "../kube/errors.ts";
-import { Mirror, type MirrorState } from "../kube/informer.ts";
+import { Informer, type InformerState } from "../kube/informer.ts";
 import { MISSING_CRD, operatorSelection, SOURCES, type Source, scopesOf } from "./sources.ts";
 
 export interface WatchedClusterOptions {
@@ -36,22 +36,22 @@ export interface WatchedClusterOptions {
 interface Watch {
   name: string;
   kind: Kind;
-  mirror: Pick<Mirror<unknown>, "state" | "hasSynced" | "isFresh" | "lastContact" | "run">;
+  informer: Pick<Informer<unknown>, "state" | "hasSynced" | "isFresh" | "lastContact" | "run">;
 }
 
 /** A kind that the cluster lacks or that we may not read holds nothing up, unless it is FlinkDeployment. */
-const isExcused = ({ kind, mirror }: Watch): boolean =>
-  kind !== "FlinkDeployment" && (mirror.state === "absent" || mirror.state === "forbidden");
+const isExcused = ({ kind, informer }: Watch): boolean =>
+  kind !== "FlinkDeployment" && (informer.state === "absent" || informer.state === "forbidden");
 
 /** Losing the right to a watch is going blind, and so is never having had the one that shows orphans. */
 const isStale = (watch: Watch): boolean =>
-  watch.mirror.state === "forbidden"
-    ? watch.mirror.hasSynced || watch.kind.endsWith("Deployment")
-    : !watch.mirror.isFresh && !isExcused(watch);
+  watch.informer.state === "forbidden"
+    ? watch.informer.hasSynced || watch.kind.endsWith("Deployment")
+    : !watch.informer.isFresh && !isExcused(watch);
 
 /** An inventory that watches keep current. */
 export class WatchedCluster {
-  readonly inventory = new Inventory((kind, namespace) => this.#blindSpot(kind, namespace));
+  readonly cache = new Cache((kind, namespace) => this.#blindSpot(kind, namespace));
   operatorVersion: Version | undefined;
   readonly #watches: Watch[] = [];
   readonly #byScope = new Map<string, Map<Kind, Watch[]>>();
@@ -74,7 +74,10 @@ export class WatchedCluster {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    await Promise.all([...this.#watches.map(({ mirror }) => mirror.run(signal)), this.#findOperatorElsewhere(signal)]);
+    await Promise.all([
+      ...this.#watches.map(({ informer }) => informer.run(signal)),
+      this.#findOperatorElsewhere(signal),
+    ]);
   }
 
   /** The operator usually runs outside the namespaces that it serves. Readiness does not wait for this watch. */
@@ -82,7 +85,7 @@ export class WatchedCluster {
     const { client, namespaces } = this.options;
     while (namespaces.length > 0 && !signal.aborted) {
       const mayLook = await isAllowed(client, { verb: "watch", kind: KINDS.Deployment }).catch(() => undefined);
-      if (mayLook) await this.#watchOperators(undefined).mirror.run(signal);
+      if (mayLook) await this.#watchOperators(undefined).informer.run(signal);
       if (mayLook !== undefined) return;
       await sleep(5 * SECOND, signal);
     }
@@ -90,7 +93,7 @@ export class WatchedCluster {
 
   /** Until every first list is whole, an absent object proves nothing. */
   get hasSynced(): boolean {
-    return this.#watches.every((watch) => watch.mirror.hasSynced || isExcused(watch));
+    return this.#watches.every((watch) => watch.informer.hasSynced || isExcused(watch));
   }
 
   get staleWatches(): string[] {
@@ -100,22 +103,22 @@ export class WatchedCluster {
   /** When each watch last heard from the API server; across namespaces, the oldest. */
   get lastContacts(): Map<string, number> {
     const contacts = new Map<string, number>();
-    for (const { name, mirror } of this.#watches.filter((watch) => !isExcused(watch))) {
-      contacts.set(name, Math.min(contacts.get(name) ?? mirror.lastContact, mirror.lastContact));
+    for (const { name, informer } of this.#watches.filter((watch) => !isExcused(watch))) {
+      contacts.set(name, Math.min(contacts.get(name) ?? informer.lastContact, informer.lastContact));
     }
     return contacts;
   }
 
   /** Saves a request on the way to an urgent fix. */
   withCachedNamespaces(lookups: Lookups): Lookups {
-    const cached = (name: string) => (this.#namespaceWatch?.mirror.isFresh ? this.#namespaces.get(name) : undefined);
+    const cached = (name: string) => (this.#namespaceWatch?.informer.isFresh ? this.#namespaces.get(name) : undefined);
     return { ...lookups, namespace: async (name) => cached(name) ?? lookups.namespace(name) };
   }
 
   #blindSpot(kind: Kind, namespace: string): Unknown | undefined {
     const watches = (this.#byScope.get("") ?? this.#byScope.get(namespace))?.get(kind);
-    const canSee = ({ mirror }: Watch): boolean =>
-      mirror.state === "absent" || (mirror.hasSynced && mirror.state !== "forbidden");
+    const canSee = ({ informer }: Watch): boolean =>
+      informer.state === "absent" || (informer.hasSynced && informer.state !== "forbidden");
     if (watches?.every(canSee)) return undefined;
     return new Unknown(`${KINDS[kind].plural} in ${namespace} cannot be watched. Grant list and watch on them.`);
   }
@@ -125,7 +128,7 @@ export class WatchedCluster {
     return this.#watch(source.name, source.kind, selection, source.read, (current, previous) => {
       const item = current ?? previous;
       if (item === undefined) return;
-      source.store(this.inventory, item, current !== undefined);
+      source.store(this.cache, item, current !== undefined);
       if (isFlinkKind(source.kind))
         this.options.onResource(current as FlinkResource | undefined, previous as FlinkResource | undefined);
       this.options.onChange(source.concerns(item));
@@ -172,12 +175,12 @@ export class WatchedCluster {
         return undefined;
       }
     };
-    const onState = (state: MirrorState, error?: unknown): void => this.#report(kind, state, error);
-    return { name, kind, mirror: new Mirror(client, { selection, timeoutMs, project, onChange, onState }) };
+    const onState = (state: InformerState, error?: unknown): void => this.#report(kind, state, error);
+    return { name, kind, informer: new Informer(client, { selection, timeoutMs, project, onChange, onState }) };
   }
 
   /** One outage fails every watch, and gets one line. */
-  #report(kind: Kind, state: MirrorState, error: unknown): void {
+  #report(kind: Kind, state: InformerState, error: unknown): void {
     this.options.onBroadChange();
     if (state === "synced" && this.staleWatches.length === 0) this.#lastComplaint = "";
     if (state === "synced" || (state === "absent" && kind !== "FlinkDeployment")) return;

@@ -1,5 +1,5 @@
 import type { Config } from "../config/schema.ts";
-import { findLeftovers, judge } from "../detect/evaluate.ts";
+import { evaluate, findCleanup } from "../detect/evaluate.ts";
 import { checkIgnore, ignoresRule } from "../detect/ignore.ts";
 import { KINDS, type ResourceName } from "../flink/names.ts";
 import { type FlinkResource, readResource } from "../flink/resource.ts";
@@ -10,7 +10,7 @@ import { planIdOf } from "../plan/step.ts";
 import type { Context, Finding } from "../rules/rule.ts";
 
 /** All that a rule needs, apart from the inventory and the time. */
-export type Surroundings = Omit<Context, "inventory" | "now">;
+export type Surroundings = Omit<Context, "cache" | "now">;
 
 export const planIdFor = ({ rule, resource, steps }: Finding): string => planIdOf(rule.id, resource.uid, steps);
 
@@ -19,8 +19,8 @@ export async function readAfresh(
   name: ResourceName,
   surroundings: Surroundings,
 ): Promise<{ resource: FlinkResource | undefined; context: Context }> {
-  const { inventory } = await LiveSnapshot.around(client, name);
-  return { resource: inventory.resource(name), context: { ...surroundings, inventory, now: Date.now() } };
+  const { cache } = await LiveSnapshot.around(client, name);
+  return { resource: cache.resource(name), context: { ...surroundings, cache, now: Date.now() } };
 }
 
 /**
@@ -37,8 +37,8 @@ export async function confirm(
   const { resource, context } = await readAfresh(client, finding.resource, surroundings);
   const again =
     finding.purpose === "cleanup"
-      ? findLeftovers(finding.resource, resource, context)
-      : resource && (await judge(resource, context, config)).finding;
+      ? findCleanup(finding.resource, resource, context)
+      : resource && (await evaluate(resource, context, config)).finding;
   if (!again || again.verdict !== finding.verdict || planIdFor(again) !== planIdFor(finding)) return undefined;
   return (await checkIgnore(again, resource, context.lookups)) ? undefined : { ...again, purpose: finding.purpose };
 }

@@ -14,7 +14,7 @@ import type { Block, Ledger } from "../store/ledger.ts";
 import type { Action } from "../store/records.ts";
 import { countingWindow } from "../store/retention.ts";
 import { planIdFor } from "./confirm.ts";
-import type { Announcer } from "./recorder.ts";
+import type { Recorder } from "./recorder.ts";
 import type { Draft, TransitionType } from "./transition.ts";
 import type { WriteResult, Writer } from "./writer.ts";
 
@@ -35,14 +35,14 @@ export type Outcome = WriteResult | { outcome: "blocked"; block: Block };
 export interface ExecutorParts {
   ledger: Ledger;
   writer: Writer;
-  announcer: Announcer;
+  recorder: Recorder;
   config: Config;
   fence?: () => void;
   signal?: AbortSignal;
 }
 
 /** How long a command may still be carrying out an intent of its own. */
-export const COMMAND_PATIENCE = MINUTE;
+export const COMMAND_TIMEOUT = MINUTE;
 const EVIDENCE_LIFETIME = 5 * SECOND;
 const ANNOUNCED_AS: Record<Purpose, TransitionType> = {
   attempt: "acted",
@@ -81,16 +81,16 @@ export class Executor {
     if (block) return { outcome: "blocked", block };
 
     if (!confirmed) {
-      ledger.books.actions.put(action.id, undefined);
+      ledger.tables.actions.put(action.id, undefined);
       return unconfirmed;
     }
 
     const { result, landed, generation } = await this.#write(action);
     const draft = { evidence: finding.evidence, reason: finding.reason, verdict: finding.verdict, mode: order.mode };
     if (result.outcome === "stale" && landed === 0) {
-      ledger.books.actions.put(action.id, undefined);
+      ledger.tables.actions.put(action.id, undefined);
     } else if (result.outcome === "refused") {
-      ledger.books.updateAction(action.id, { phase: "refused", landed, generation });
+      ledger.tables.updateAction(action.id, { phase: "refused", landed, generation });
       this.#announce(action, {
         ...draft,
         type: "refused",
@@ -114,7 +114,7 @@ export class Executor {
   }
 
   #intentFor(finding: Finding, { resource, approval, by }: Order): Action {
-    const { books } = this.parts.ledger;
+    const { tables } = this.parts.ledger;
     const at = Date.now();
     const isVerifying = ({ rule, phase, resource }: Action): boolean =>
       rule === finding.rule.id && phase === "verifying" && resource.uid === finding.resource.uid;
@@ -129,9 +129,9 @@ export class Executor {
       steps: stepsToTake(finding, approval?.from),
       landed: 0,
       phase: "intent",
-      joined: (finding.purpose === "follow-up" && books.actionsFor(finding.resource).some(isVerifying)) || undefined,
+      joined: (finding.purpose === "follow-up" && tables.actionsFor(finding.resource).some(isVerifying)) || undefined,
       wasDeleting: (resource && isDeleting(resource)) || undefined,
-      incident: books.incidents.get(keyOf(finding.resource))?.id,
+      incident: tables.incidents.get(keyOf(finding.resource))?.id,
       jobId: resource?.jobId,
       by,
       approval,
@@ -145,7 +145,7 @@ export class Executor {
       fence?.();
       if (Date.now() > deadline || signal?.aborted) throw new FencedError("the evidence is too old by now");
       const isPausable = action.purpose === "attempt" || action.purpose === "follow-up";
-      if (isPausable && pause({ books: ledger.books, now: Date.now() })) throw new FencedError("paused");
+      if (isPausable && pause({ tables: ledger.tables, now: Date.now() })) throw new FencedError("paused");
     };
     let generation: number | undefined;
     for (const [landed, step] of action.steps.entries()) {
@@ -163,7 +163,7 @@ export class Executor {
     const isFix = action.purpose === "attempt" || action.purpose === "follow-up";
     const phase = landed === 0 ? "abandoned" : isFix ? "verifying" : "done";
     const unfinished = landed < action.steps.length || undefined;
-    this.parts.ledger.books.updateAction(action.id, { phase, landed, unfinished, generation: action.generation });
+    this.parts.ledger.tables.updateAction(action.id, { phase, landed, unfinished, generation: action.generation });
     const steps = action.steps.slice(0, landed);
     if (landed > 0)
       this.#announce(action, { ...draft, type: ANNOUNCED_AS[action.purpose], detail: describeSteps(steps), steps });
@@ -171,7 +171,7 @@ export class Executor {
   }
 
   #announce({ id, resource, rule, purpose, by, approval }: Action, draft: Draft): void {
-    this.parts.announcer.announce(
+    this.parts.recorder.announce(
       { mode: "enforce", resource, rule, purpose, by: by ?? approval?.by, ...draft },
       by && id,
     );

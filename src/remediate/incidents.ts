@@ -5,14 +5,14 @@ import { findRule } from "../rules/index.ts";
 import { type Finding, SEVERITIES } from "../rules/rule.ts";
 import type { Block } from "../store/ledger.ts";
 import type { Incident, PendingPlan } from "../store/records.ts";
-import type { Books } from "../store/tables.ts";
+import type { Tables } from "../store/tables.ts";
 import { describeSteps } from "./execute.ts";
-import type { Announcer } from "./recorder.ts";
+import type { Recorder } from "./recorder.ts";
 import type { StormGuard } from "./storm.ts";
 import type { Draft } from "./transition.ts";
 
 // A plan that keeps changing, as a new orphan's does every few seconds, is announced only so often.
-const MOST_PROPOSALS_ANNOUNCED = 3;
+const MAX_PROPOSALS_ANNOUNCED = 3;
 
 const aboutFinding = ({ rule, resource, verdict, reason, evidence }: Finding) => ({
   rule: rule.id,
@@ -25,13 +25,13 @@ const aboutFinding = ({ rule, resource, verdict, reason, evidence }: Finding) =>
 /** One incident per resource, however often the symptom flickers or the rule changes. Each thing is said once. */
 export class Incidents {
   constructor(
-    private readonly books: Books,
-    private readonly announcer: Announcer,
+    private readonly tables: Tables,
+    private readonly recorder: Recorder,
     private readonly storm: StormGuard,
   ) {}
 
   of(name: ResourceName): Incident | undefined {
-    return this.books.incidents.get(keyOf(name));
+    return this.tables.incidents.get(keyOf(name));
   }
 
   track(finding: Finding, mode: Mode, isIgnored: boolean): Incident {
@@ -44,7 +44,7 @@ export class Incidents {
         resource,
         openedAt: now,
         announced: [],
-        inStorm: this.books.stormAt(now) && true,
+        inStorm: this.tables.stormAt(now) && true,
       }),
       rule: rule.id,
       verdict,
@@ -53,7 +53,7 @@ export class Incidents {
       ignored: isIgnored || undefined,
       preventive: finding.preventive || undefined,
     };
-    this.books.incidents.put(keyOf(resource), incident);
+    this.tables.incidents.put(keyOf(resource), incident);
     const news = {
       type: previous ? "changed" : "opened",
       detail: reason,
@@ -74,12 +74,12 @@ export class Incidents {
     const incident = this.of(finding.resource);
     if (!incident || incident.announced.includes(key)) return;
     this.update(finding.resource, { announced: [...incident.announced, key] });
-    this.announcer.announce({ ...aboutFinding(finding), ...draft });
+    this.recorder.announce({ ...aboutFinding(finding), ...draft });
   }
 
   block(finding: Finding, { gate, reason, isFinal }: Block): void {
     const { rule, resource } = finding;
-    const { resumeId } = this.books;
+    const { resumeId } = this.tables;
     this.update(resource, { waitingFor: { gate, reason } });
     if (isFinal && this.of(resource)?.mode !== "dry-run") {
       this.update(resource, { gaveUp: { rule: rule.id, reason, resumeId }, pending: undefined });
@@ -102,7 +102,7 @@ export class Incidents {
     const pending = { proposal: newId(), rule: rule.id, planId, reason, evidence, steps, restoreTemplate };
     this.update(resource, { pending });
     const earlier = incident?.announced.filter((key) => key.startsWith(`proposal:${rule.id}:`)) ?? [];
-    if (steps.length > 0 && earlier.length < MOST_PROPOSALS_ANNOUNCED) {
+    if (steps.length > 0 && earlier.length < MAX_PROPOSALS_ANNOUNCED) {
       const draft: Draft = {
         type: "approval-needed",
         gate: "approval",
@@ -118,15 +118,15 @@ export class Incidents {
     const incident = this.of(name);
     if (!incident) return;
     const { resource, rule, openedAt, id } = incident;
-    const didAct = this.books.actionsFor(name).some((action) => action.incident === id && action.landed > 0);
+    const didAct = this.tables.actionsFor(name).some((action) => action.incident === id && action.landed > 0);
     const repairMs = didAct && healthyAt !== undefined ? Math.max(0, healthyAt - openedAt) : undefined;
-    this.announcer.announce({ type: "resolved", resource, rule, detail, repairMs });
-    this.books.incidents.put(keyOf(name), undefined);
+    this.recorder.announce({ type: "resolved", resource, rule, detail, repairMs });
+    this.tables.incidents.put(keyOf(name), undefined);
   }
 
   update(name: ResourceName, change: Partial<Incident>): void {
     const incident = this.of(name);
-    if (incident) this.books.incidents.put(keyOf(name), { ...incident, ...change });
+    if (incident) this.tables.incidents.put(keyOf(name), { ...incident, ...change });
   }
 
   #isEscalation(previous: Incident, current: Incident): boolean {
@@ -138,7 +138,7 @@ export class Incidents {
 
   /** While a fix is being verified, a lingering symptom is no news. */
   #hasTriedInVain({ id, resource }: Incident): boolean {
-    const last = this.books
+    const last = this.tables
       .actionsFor(resource)
       .findLast(({ incident, purpose }) => incident === id && purpose !== "cleanup");
     return last !== undefined && last.phase !== "verifying" && last.phase !== "intent";

@@ -1,25 +1,25 @@
 import { formatDuration, MINUTE, SECOND } from "../base/duration.ts";
 import type { Log } from "../base/log.ts";
 import type { Config } from "../config/schema.ts";
-import { type FirstSeen, findLeftovers, type Judgement, judge } from "../detect/evaluate.ts";
+import { type Evaluation, evaluate, type FirstSeen, findCleanup } from "../detect/evaluate.ts";
 import { keyOf, type ResourceName } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
 import type { Context, Finding } from "../rules/rule.ts";
-import type { Sightings } from "../store/observations.ts";
-import type { Books } from "../store/tables.ts";
-import { COMMAND_PATIENCE, type Executor } from "./execute.ts";
+import type { Observations } from "../store/observations.ts";
+import type { Tables } from "../store/tables.ts";
+import { COMMAND_TIMEOUT, type Executor } from "./execute.ts";
 import type { Incidents } from "./incidents.ts";
 import type { Responder, Response } from "./responder.ts";
 import { type CuredSince, isCured, type Verifier } from "./verify.ts";
 
 export interface ReconcilerParts {
   config: Config;
-  books: Books;
+  tables: Tables;
   incidents: Incidents;
   responder: Responder;
   executor: Executor;
   verifier: Verifier;
-  sightings: Sightings;
+  observations: Observations;
   log: Log;
   context(): Context;
   isActive(): boolean;
@@ -36,8 +36,8 @@ interface Notes {
 }
 
 const RECHECK = 10 * SECOND;
-const LONGEST_CACHE_LAG = 5 * MINUTE;
-const NO_JUDGEMENT: Judgement = { readUnwatched: false, firstSeen: new Map() };
+const MAX_CACHE_LAG = 5 * MINUTE;
+const NO_EVALUATION: Evaluation = { readUnwatched: false, firstSeen: new Map() };
 
 /** Brings our dealings with one resource up to date with its current state. */
 export class Reconciler {
@@ -47,23 +47,23 @@ export class Reconciler {
 
   /** Returns when to look again even if no watch reports a change. */
   async reconcile(name: ResourceName): Promise<number | undefined> {
-    const { config, incidents, responder, verifier, sightings } = this.parts;
-    const patience = await this.#settleIntents(name);
-    if (patience) return patience;
+    const { config, incidents, responder, verifier, observations } = this.parts;
+    const timeout = await this.#settleIntents(name);
+    if (timeout) return timeout;
     const context = this.parts.context();
-    const resource = context.inventory.resource(name);
+    const resource = context.cache.resource(name);
     const notes = this.#notesFor(name, resource);
     if (resource?.malformed) return this.#skip(resource, notes);
     if (resource && this.#isCacheBehind(resource, context.now)) return context.now + SECOND;
 
-    if (resource) sightings.store(resource);
-    const judgement = resource ? await judge(resource, context, config, notes.firstSeen) : NO_JUDGEMENT;
+    if (resource) observations.store(resource);
+    const evaluation = resource ? await evaluate(resource, context, config, notes.firstSeen) : NO_EVALUATION;
     if (!this.parts.isActive()) return undefined;
-    notes.firstSeen = judgement.firstSeen;
-    const leftovers = findLeftovers(name, resource, context);
+    notes.firstSeen = evaluation.firstSeen;
+    const cleanup = findCleanup(name, resource, context);
     const finding =
-      this.#unlessReportedElsewhere(judgement.finding) ?? (leftovers?.verdict === "fix" ? undefined : leftovers);
-    const troubles = [finding?.rule.id, judgement.finding?.rule.id, judgement.waiting?.rule.id];
+      this.#unlessReportedElsewhere(evaluation.finding) ?? (cleanup?.verdict === "fix" ? undefined : cleanup);
+    const troubles = [finding?.rule.id, evaluation.finding?.rule.id, evaluation.waiting?.rule.id];
     const curedSince = this.#trackCures(resource, troubles, notes, context);
 
     const verifyAt = verifier.check(name, resource, curedSince, context.now);
@@ -73,17 +73,17 @@ export class Reconciler {
     if (troubles.some(Boolean) || verifyAt) notes.lastTroubleAt = context.now;
     const responses = [
       finding && (await responder.respond(finding, resource)),
-      leftovers?.verdict === "fix" ? await responder.cleanUp(leftovers, resource) : undefined,
+      cleanup?.verdict === "fix" ? await responder.cleanUp(cleanup, resource) : undefined,
     ];
     const resolveAt = finding || verifyAt ? undefined : this.#resolveIfOver(name, curedSince, notes, context.now);
 
     const times = [
       verifyAt,
       resolveAt,
-      judgement.waiting?.until,
+      evaluation.waiting?.until,
       ...responses.map((response) => this.#nextLook(response, notes)),
     ];
-    if (judgement.readUnwatched || leftovers) times.push(Date.now() + RECHECK * (1 + this.#notes.size / 100));
+    if (evaluation.readUnwatched || cleanup) times.push(Date.now() + RECHECK * (1 + this.#notes.size / 100));
     const due = times.filter((time) => time !== undefined);
     if (due.length > 0) this.#notes.set(keyOf(name), notes);
     else this.#notes.delete(keyOf(name));
@@ -92,8 +92,8 @@ export class Reconciler {
 
   /** One resource is never reconciled twice at once, so an intent that is found here is not ours to wait for. */
   async #settleIntents(name: ResourceName): Promise<number | undefined> {
-    for (const action of this.parts.books.actionsFor(name).filter(({ phase }) => phase === "intent")) {
-      if (action.by && Date.now() < action.at + COMMAND_PATIENCE) return action.at + COMMAND_PATIENCE;
+    for (const action of this.parts.tables.actionsFor(name).filter(({ phase }) => phase === "intent")) {
+      if (action.by && Date.now() < action.at + COMMAND_TIMEOUT) return action.at + COMMAND_TIMEOUT;
       await this.parts.executor.recover(action);
     }
     return undefined;
@@ -101,11 +101,11 @@ export class Reconciler {
 
   /** A copy from before our own change to the spec would look as if that change had been reverted. */
   #isCacheBehind(resource: FlinkResource, now: number): boolean {
-    return this.parts.books
+    return this.parts.tables
       .actionsFor(resource)
       .some(
         ({ resource: { uid }, generation = 0, at }) =>
-          uid === resource.uid && generation > resource.generation && now - at < LONGEST_CACHE_LAG,
+          uid === resource.uid && generation > resource.generation && now - at < MAX_CACHE_LAG,
       );
   }
 
@@ -130,7 +130,7 @@ export class Reconciler {
 
   #unlessReportedElsewhere(finding: Finding | undefined): Finding | undefined {
     if (!finding?.rule.oncePerOperator) return finding;
-    const holder = this.parts.books.incidents
+    const holder = this.parts.tables.incidents
       .values()
       .find(({ rule, ignored }) => rule === finding.rule.id && !ignored);
     return !holder || holder.resource.uid === finding.resource.uid ? finding : undefined;
@@ -140,12 +140,12 @@ export class Reconciler {
     resource: FlinkResource | undefined,
     troubles: (string | undefined)[],
     notes: Notes,
-    { inventory, now }: Context,
+    { cache, now }: Context,
   ): CuredSince {
     const before = notes.curedSince;
     notes.curedSince = new Map();
     return (rule) => {
-      if (!resource || troubles.includes(rule) || !isCured(rule, resource, inventory)) return undefined;
+      if (!resource || troubles.includes(rule) || !isCured(rule, resource, cache)) return undefined;
       const since = before.get(rule) ?? now;
       notes.curedSince.set(rule, since);
       return since;

@@ -9,7 +9,7 @@ import type { HistoryEntry } from "../store/records.ts";
 import { pruneHistory } from "../store/retention.ts";
 import type { Draft, Reporter, Transition, TransitionType } from "./transition.ts";
 
-export interface AnnouncerOptions {
+export interface RecorderOptions {
   ledger: Ledger;
   reporters: readonly Reporter[];
   log: Log;
@@ -22,16 +22,16 @@ export interface AnnouncerOptions {
 }
 
 /** Records each transition in the ledger, and only then reports it, so that a restart does not repeat it. */
-export class Announcer {
-  constructor(private readonly options: AnnouncerOptions) {}
+export class Recorder {
+  constructor(private readonly options: RecorderOptions) {}
 
   /** `relay` names the action of a command, for the leader to pass on. */
   announce(draft: Draft, relay?: string): void {
     const { ledger, onRecord } = this.options;
     const transition = this.#complete(draft);
     const { id, at, type, detail, dryRun, resource, rule, by } = transition;
-    ledger.books.history.put(id, { id, at, type, detail: truncate(detail, 200), dryRun, resource, rule, by, relay });
-    pruneHistory(ledger.books);
+    ledger.tables.history.put(id, { id, at, type, detail: truncate(detail, 200), dryRun, resource, rule, by, relay });
+    pruneHistory(ledger.tables);
     onRecord?.(transition);
     void ledger.saved().then(() => this.#dispatch(transition));
   }
@@ -39,7 +39,7 @@ export class Announcer {
   /** Passes on what a command recorded, so that the daemon's log holds the whole audit trail. */
   relay({ relay, id, at, type, detail, resource, rule, by }: HistoryEntry): void {
     if (relay === undefined) return;
-    const action = this.options.ledger.books.actions.get(relay);
+    const action = this.options.ledger.tables.actions.get(relay);
     const draft = {
       type: type as TransitionType,
       detail,
@@ -53,7 +53,7 @@ export class Announcer {
   }
 
   #complete(draft: Draft): Transition {
-    const open = draft.resource && this.options.ledger.books.incidents.get(keyOf(draft.resource));
+    const open = draft.resource && this.options.ledger.tables.incidents.get(keyOf(draft.resource));
     const incident = open?.resource.uid === draft.resource?.uid ? open : undefined;
     const mode = draft.mode ?? incident?.mode;
     const severity = severityOf(draft.rule, incident?.preventive);

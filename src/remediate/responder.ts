@@ -44,7 +44,7 @@ export class Responder {
     const { config, ledger, incidents, lookups } = this.parts;
     const ignore = await checkIgnore(found, resource, lookups);
     const mode = modeOf(config, found.rule, resource ?? found.resource);
-    const interrupted = unfinishedAttempt(found, ledger.books, Date.now());
+    const interrupted = unfinishedAttempt(found, ledger.tables, Date.now());
     const finding = continuing(found, interrupted);
     const incident = incidents.track(finding, mode, ignore?.isIgnored ?? false);
     const waitFor = (waitingFor: Block): undefined => {
@@ -58,7 +58,7 @@ export class Responder {
       incidents.update(finding.resource, { pending: undefined });
       return void incidents.block(finding, ignore);
     }
-    if (awaitsVerification(finding, ledger.books)) return waitFor(BEING_VERIFIED);
+    if (awaitsVerification(finding, ledger.tables)) return waitFor(BEING_VERIFIED);
     const gathered = finding.steps.some(isIrreversible) ? incident.openedAt + TIME_TO_GATHER : 0;
     const isGathering = Date.now() < gathered;
     if (mode === "dry-run") return isGathering ? { outcome: "deferred", until: gathered } : this.#pretend(finding);
@@ -85,7 +85,7 @@ export class Responder {
 
   #checkGates(finding: Finding): Block | undefined {
     const { ledger, config } = this.parts;
-    return checkGates({ finding, books: ledger.books, config, now: Date.now() });
+    return checkGates({ finding, tables: ledger.tables, config, now: Date.now() });
   }
 
   #seekConsent(
@@ -102,7 +102,7 @@ export class Responder {
     if (finding.verdict === "fix" && (mode === "enforce" || isPartOfApproved)) return {};
     if (this.#checkGates(finding)?.isFinal) return {};
     const pending = incidents.propose(finding, planId);
-    return { pending, approval: approvalFor(finding.resource.uid, pending, ledger.books, now) };
+    return { pending, approval: approvalFor(finding.resource.uid, pending, ledger.tables, now) };
   }
 
   async #act(
@@ -112,7 +112,7 @@ export class Responder {
     { pending, approval }: { pending?: PendingPlan; approval?: Action["approval"] },
   ): Promise<Response> {
     const { incidents, executor, ledger, confirm } = this.parts;
-    const { books, problem } = ledger;
+    const { tables, problem } = ledger;
     const steps = stepsToTake(finding, approval?.from);
     if (pending && approval) {
       const detail = `${approval.by} approved the plan: ${describeSteps(steps)}`;
@@ -120,7 +120,7 @@ export class Responder {
     }
     const isApproved = (): boolean =>
       !pending ||
-      (approval !== undefined && approvalFor(finding.resource.uid, pending, books, Date.now())?.id === approval.id);
+      (approval !== undefined && approvalFor(finding.resource.uid, pending, tables, Date.now())?.id === approval.id);
     const check = (): Block | undefined =>
       this.#checkGates({ ...finding, steps }) ?? (isApproved() ? undefined : NEEDS_APPROVAL);
     const block = problem
@@ -128,7 +128,7 @@ export class Responder {
       : (check() ?? (steps.length === 0 ? NEEDS_APPROVAL : undefined));
     if (block === NEEDS_APPROVAL) return void incidents.update(finding.resource, { waitingFor: NEEDS_APPROVAL });
     if (block) return void incidents.block(finding, block);
-    const refusal = books
+    const refusal = tables
       .actionsFor(finding.resource)
       .findLast(({ phase, planId }) => phase === "refused" && planId === planIdFor(finding));
     if (refusal && Date.now() < refusal.at + AFTER_REFUSAL)

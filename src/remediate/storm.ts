@@ -2,8 +2,8 @@ import { formatDuration, SECOND } from "../base/duration.ts";
 import type { Config } from "../config/schema.ts";
 import { keyOf } from "../flink/names.ts";
 import type { Incident } from "../store/records.ts";
-import { type Books, CURRENT } from "../store/tables.ts";
-import type { Announcer } from "./recorder.ts";
+import { CURRENT, type Tables } from "../store/tables.ts";
+import type { Recorder } from "./recorder.ts";
 import { summarize } from "./summary.ts";
 
 /** A fix with no undo waits this long, so that a storm is seen before its first victims are acted on. */
@@ -16,11 +16,11 @@ export class StormGuard {
   readonly #recent = new Map<string, Opening>();
 
   constructor(
-    private readonly books: Books,
-    private readonly announcer: Announcer,
+    private readonly tables: Tables,
+    private readonly recorder: Recorder,
     private readonly config: Config,
   ) {
-    for (const incident of books.incidents.values()) this.#remember(incident);
+    for (const incident of tables.incidents.values()) this.#remember(incident);
   }
 
   noteOpened(incident: Incident): void {
@@ -31,18 +31,18 @@ export class StormGuard {
     const count = this.#recent.size;
     if (count < resources) return;
 
-    const current = this.books.stormAt(now);
-    this.books.storms.put(CURRENT, {
+    const current = this.tables.stormAt(now);
+    this.tables.storms.put(CURRENT, {
       since: current?.since ?? now,
       until: now + cooldown,
       resources: Math.max(count, current?.resources ?? 0),
     });
     if (current) return;
     for (const key of this.#recent.keys()) {
-      const open = this.books.incidents.get(key);
-      if (open) this.books.incidents.put(key, { ...open, inStorm: true });
+      const open = this.tables.incidents.get(key);
+      if (open) this.tables.incidents.put(key, { ...open, inStorm: true });
     }
-    this.announcer.announce({
+    this.recorder.announce({
       type: "storm-started",
       severity: "critical",
       detail: `${count} resources went wrong within ${formatDuration(per)}. Fixes that have no undo are held until ${formatDuration(cooldown)} after the last.`,
@@ -52,11 +52,11 @@ export class StormGuard {
 
   /** True when a storm has just ended. */
   endIfCalm(now: number): boolean {
-    const storm = this.books.storms.get(CURRENT);
+    const storm = this.tables.storms.get(CURRENT);
     if (!storm || now < storm.until) return false;
-    this.books.storms.put(CURRENT, undefined);
-    const stillOpen = this.books.incidents.values().filter(({ inStorm }) => inStorm);
-    this.announcer.announce({
+    this.tables.storms.put(CURRENT, undefined);
+    const stillOpen = this.tables.incidents.values().filter(({ inStorm }) => inStorm);
+    this.recorder.announce({
       type: "storm-ended",
       severity: "info",
       detail: `The storm of ${storm.resources} resources is over, and held fixes go ahead.`,

@@ -3,7 +3,7 @@ import { severityOf } from "../rules/index.ts";
 import type { RecordOf } from "../store/records.ts";
 import type { SummaryItem } from "./transition.ts";
 
-const MOST_NAMES = 10;
+const MAX_NAMES = 10;
 
 export interface Occurrence {
   outcome: string;
@@ -16,7 +16,7 @@ type Tally = RecordOf<"tallies">;
 export const tallyKey = ({ outcome, rule, resource }: Occurrence): string => `${outcome}/${rule}/${resource.namespace}`;
 
 export function addToTally(tally: Tally | undefined, { outcome, rule, resource }: Occurrence): Tally {
-  const names = [...new Set([...(tally?.names ?? []), resource.name])].slice(0, MOST_NAMES);
+  const names = [...new Set([...(tally?.names ?? []), resource.name])].slice(0, MAX_NAMES);
   return { outcome, rule, namespace: resource.namespace, count: (tally?.count ?? 0) + 1, names };
 }
 

@@ -1,26 +1,26 @@
 import { formatDuration } from "../base/duration.ts";
 import { plural } from "../base/text.ts";
 import type { Config } from "../config/schema.ts";
-import type { Inventory } from "../flink/cache.ts";
+import type { Cache } from "../flink/cache.ts";
 import type { ResourceName } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
 import { awaitsOperatorCleanup, isHealthy } from "../flink/state.ts";
 import { findRule } from "../rules/index.ts";
 import type { Action } from "../store/records.ts";
-import type { Books } from "../store/tables.ts";
-import type { Announcer } from "./recorder.ts";
+import type { Tables } from "../store/tables.ts";
+import type { Recorder } from "./recorder.ts";
 
 /** Since when the fault of a rule has been gone and the resource healthy; undefined while that is not so. */
 export type CuredSince = (rule: string) => number | undefined;
 
-export const isCured = (rule: string, resource: FlinkResource, inventory: Inventory): boolean =>
-  isHealthy(resource, inventory) || findRule(rule)?.isCured?.(resource) === true;
+export const isCured = (rule: string, resource: FlinkResource, cache: Cache): boolean =>
+  isHealthy(resource, cache) || findRule(rule)?.isCured?.(resource) === true;
 
 /** Decides whether fixes worked, by the resource's status and not by a patch's reply. */
 export class Verifier {
   constructor(
-    private readonly books: Books,
-    private readonly announcer: Announcer,
+    private readonly tables: Tables,
+    private readonly recorder: Recorder,
     private readonly config: Config,
   ) {}
 
@@ -31,7 +31,7 @@ export class Verifier {
     curedSince: CuredSince,
     now: number,
   ): number | undefined {
-    const pending = this.books.actionsFor(name).filter(({ phase }) => phase === "verifying");
+    const pending = this.tables.actionsFor(name).filter(({ phase }) => phase === "verifying");
     const due = pending.flatMap((action) => this.#checkOne(action, resource, curedSince, now) ?? []);
     return due.length > 0 ? Math.min(...due) : undefined;
   }
@@ -58,9 +58,9 @@ export class Verifier {
 
   #settle(action: Action, phase: "verified" | "failed" | "abandoned", detail: string): undefined {
     const { id, resource, rule, joined } = action;
-    this.books.updateAction(id, { phase });
+    this.tables.updateAction(id, { phase });
     if (joined) return;
-    this.announcer.announce({
+    this.recorder.announce({
       type: phase === "failed" ? "verification-failed" : phase,
       resource,
       rule,
@@ -71,13 +71,13 @@ export class Verifier {
   }
 
   #feedBreaker(rule: string, hasFailed: boolean): void {
-    const state = this.books.breakerOf(rule);
+    const state = this.tables.breakerOf(rule);
     if (state?.latchedAt !== undefined) return;
     const failures = (state?.failures ?? 0) + 1;
     const latchedAt = hasFailed && failures >= this.config.breaker.failures ? Date.now() : undefined;
-    this.books.breakers.put(rule, hasFailed ? { failures, latchedAt, resumeId: this.books.resumeId } : undefined);
+    this.tables.breakers.put(rule, hasFailed ? { failures, latchedAt, resumeId: this.tables.resumeId } : undefined);
     if (latchedAt === undefined) return;
     const detail = `${rule} failed ${plural(failures, "verification")} in a row, and fixes nothing until someone runs resume.`;
-    this.announcer.announce({ type: "breaker-latched", rule, severity: "critical", detail });
+    this.recorder.announce({ type: "breaker-latched", rule, severity: "critical", detail });
   }
 }

@@ -17,7 +17,7 @@ export const PURPOSES = ["attempt", "follow-up", "cleanup", "undo"] as const;
 export type Purpose = (typeof PURPOSES)[number];
 
 /** The last thing that we ourselves saw of a job, leaving out RECONCILING, which says nothing. */
-export interface Sighting {
+export interface Observation {
   jobId: string;
   reconciledAt: number;
   state: string;
@@ -40,12 +40,12 @@ export interface PastWrite {
 }
 
 export interface Memory {
-  sighting(uid: string): Sighting | undefined;
+  observation(uid: string): Observation | undefined;
   /** Oldest first, for every resource that has had this name. */
   writes(name: ResourceName): PastWrite[];
 }
 
-export const NO_MEMORY: Memory = { sighting: () => undefined, writes: () => [] };
+export const NO_MEMORY: Memory = { observation: () => undefined, writes: () => [] };
 
 export interface Context extends ClusterView {
   now: number;
@@ -100,7 +100,7 @@ export interface Rule {
   /** For a fix whose right outcome is not a healthy resource. */
   isCured?(resource: FlinkResource): boolean;
   /** What an earlier fix left that can go now. The resource may be gone. */
-  leftovers?(
+  cleanup?(
     name: ResourceName,
     resource: FlinkResource | undefined,
     context: Context,

@@ -10,7 +10,7 @@ import { dotted, specChangesOf } from "../plan/step.ts";
 import { finishedJobReconciling } from "../rules/dead-ends/finished-job-reconciling.ts";
 import { parseNote } from "../rules/shared/finished-note.ts";
 import { RECOVERY_KEYS } from "../rules/shared/recovery-keys.ts";
-import type { Books } from "../store/tables.ts";
+import type { Tables } from "../store/tables.ts";
 
 export interface StandingChange extends ResourceRef {
   rule: string;
@@ -23,19 +23,21 @@ export interface StandingChange extends ResourceRef {
 /** Every value of ours that is still in a spec, by the ledger and by our annotations, checked against the cluster. */
 export async function findStandingChanges(
   client: KubeClient,
-  books: Books,
+  tables: Tables,
   namespaces: readonly string[],
 ): Promise<StandingChange[]> {
-  const all = [...(await fromAnnotations(client, namespaces)), ...(await fromLedger(client, books))];
+  const all = [...(await fromAnnotations(client, namespaces)), ...(await fromLedger(client, tables))];
   return [...new Map(all.map((change) => [`${change.uid}/${change.field}`, change])).values()];
 }
 
-async function fromLedger(client: KubeClient, books: Books): Promise<StandingChange[]> {
-  const withSpecChanges = books.actions.values().filter(({ steps }) => specChangesOf(steps).length > 0);
+async function fromLedger(client: KubeClient, tables: Tables): Promise<StandingChange[]> {
+  const withSpecChanges = tables.actions.values().filter(({ steps }) => specChangesOf(steps).length > 0);
   const names = new Map(withSpecChanges.map(({ resource }) => [keyOf(resource), resource]));
   const found = await pLimit(8).map(names.values(), async (name) => {
     const object = await client.get(KINDS[name.kind], name.namespace, name.name);
-    const writes = books.writesTo(name).filter(({ resource }) => resource.uid === valueAt(object, ["metadata", "uid"]));
+    const writes = tables
+      .writesTo(name)
+      .filter(({ resource }) => resource.uid === valueAt(object, ["metadata", "uid"]));
     const changes = writes.flatMap((write) => specChangesOf(write.steps).map((change) => ({ write, change })));
     return [...new Map(changes.map((each) => [dotted(each.change), each])).values()]
       .filter(({ change }) => !change.restoresOriginal && isDeepStrictEqual(valueAt(object, change.path), change.after))

@@ -4,14 +4,14 @@ import { pack, unpack } from "./packing.ts";
 import { type Action, RECORD_SCHEMAS, type RecordOf, type TableName } from "./records.ts";
 import { isStillNeeded, withoutDetail } from "./retention.ts";
 import { encodingOf } from "./table.ts";
-import { type Books, TABLE_NAMES } from "./tables.ts";
+import { TABLE_NAMES, type Tables } from "./tables.ts";
 
 const FORMAT_VERSION = 1;
 /** A ConfigMap holds 1 MiB, and the controls share it. */
 export const MAX_LEDGER_BYTES = 768 * 1024;
 // What is left above this lets stored actions grow as they are carried out and verified.
 const MAX_ACTION_BYTES = MAX_LEDGER_BYTES - 128 * 1024;
-const MAX_SIGHTING_BYTES = 128 * 1024;
+const MAX_OBSERVATION_BYTES = 128 * 1024;
 
 export const EMPTY_DOCUMENT = JSON.stringify({ version: FORMAT_VERSION });
 
@@ -57,12 +57,12 @@ export const sizeOfAll = (decoded: Decoded): number =>
     .flatMap((table) => [...table])
     .reduce((sum, [key, record]) => sum + sizeOf(key, record), 0);
 
-const essentialActions = (books: Books, now: number): Action[] =>
-  books.actions.values().filter((action) => isStillNeeded(action, now));
+const essentialActions = (tables: Tables, now: number): Action[] =>
+  tables.actions.values().filter((action) => isStillNeeded(action, now));
 
 /** How many more bytes of intents the ledger can take. */
-export function roomForActions(books: Books, now: number): number {
-  return essentialActions(books, now).reduce(
+export function roomForActions(tables: Tables, now: number): number {
+  return essentialActions(tables, now).reduce(
     (room, action) => room - sizeOf(action.id, withoutDetail(action)),
     MAX_ACTION_BYTES,
   );
@@ -80,7 +80,7 @@ export interface Encoding {
  * Fills the size bound in order of importance. What does not fit stays in memory only. An attempt that still
  * counts always fits, because no new one is admitted without room for it.
  */
-export function encode(books: Books, now: number): Encoding {
+export function encode(tables: Tables, now: number): Encoding {
   const written = Object.fromEntries(TABLE_NAMES.map((name) => [name, new Map()])) as Encoding["written"];
   let room = MAX_LEDGER_BYTES - 256;
   const add = (name: TableName, entries: [string, object][], budget = room): void => {
@@ -94,31 +94,31 @@ export function encode(books: Books, now: number): Encoding {
     }
   };
   const newestFirst = <T extends { at: number }>(entries: [string, T][]) => entries.sort(([, a], [, b]) => b.at - a.at);
-  const sightings = newestFirst(books.sightings.entries());
+  const observations = newestFirst(tables.sightings.entries());
 
   add(
     "actions",
-    essentialActions(books, now).map((action) => [action.id, withoutDetail(action)]),
+    essentialActions(tables, now).map((action) => [action.id, withoutDetail(action)]),
     Number.POSITIVE_INFINITY,
   );
-  for (const name of ["daemons", "storms", "breakers", "marks"] as const) add(name, books[name].entries());
+  for (const name of ["daemons", "storms", "breakers", "marks"] as const) add(name, tables[name].entries());
   add(
     "sightings",
-    sightings.filter(([, { resource }]) => books.incidents.get(keyOf(resource))),
-    Math.min(room, 2 * MAX_SIGHTING_BYTES),
+    observations.filter(([, { resource }]) => tables.incidents.get(keyOf(resource))),
+    Math.min(room, 2 * MAX_OBSERVATION_BYTES),
   );
   add(
     "incidents",
-    books.incidents.entries().sort(([, a], [, b]) => Number(!a.pending) - Number(!b.pending)),
+    tables.incidents.entries().sort(([, a], [, b]) => Number(!a.pending) - Number(!b.pending)),
   );
-  add("sightings", sightings, Math.min(room, MAX_SIGHTING_BYTES));
-  add("actions", newestFirst(books.actions.entries()));
-  for (const name of ["history", "tallies"] as const) add(name, books[name].entries());
+  add("sightings", observations, Math.min(room, MAX_OBSERVATION_BYTES));
+  add("actions", newestFirst(tables.actions.entries()));
+  for (const name of ["history", "tallies"] as const) add(name, tables[name].entries());
 
-  const tables = TABLE_NAMES.map((name) => {
+  const parts = TABLE_NAMES.map((name) => {
     const records = [...written[name]].map(([key, json]) => `${JSON.stringify(key)}:${json}`);
     return `"${name}":{${records.join(",")}}`;
   });
-  const plain = `{"version":${FORMAT_VERSION},${tables.join(",")}}`;
+  const plain = `{"version":${FORMAT_VERSION},${parts.join(",")}}`;
   return { text: pack(plain, FORMAT_VERSION), bytes: Buffer.byteLength(plain), written };
 }

@@ -7,7 +7,7 @@ import { decode, encode, roomForActions, sizeOf, sizeOfAll, UnreadableLedger } f
 import type { Action, HistoryEntry } from "./records.ts";
 import { DOCUMENT_KEY, LEDGER_NAME, type LedgerStorage, type Stored } from "./storage.ts";
 import type { Table } from "./table.ts";
-import { Books, TABLE_NAMES } from "./tables.ts";
+import { TABLE_NAMES, Tables } from "./tables.ts";
 
 /** Why a write may not go ahead. */
 export interface Block {
@@ -37,11 +37,11 @@ interface Reservation {
 }
 
 const RETRY_DELAY = 2 * SECOND;
-const MOST_CONFLICTS = 8;
+const MAX_CONFLICTS = 8;
 
 /** Keeps the books in their ConfigMap. One write is in flight at a time, and carries all that has come up meanwhile. */
 export class Ledger {
-  readonly books = new Books();
+  readonly tables = new Tables();
   /** Why the ledger cannot be read or written just now. */
   problem: string | undefined;
   /** The stored document is corrupt or too new, and must not be overwritten. */
@@ -60,21 +60,21 @@ export class Ledger {
     readonly storage: LedgerStorage,
     private readonly options: LedgerOptions = {},
   ) {
-    this.books.onChange = () => this.#schedule(this.#noteDelay);
+    this.tables.onChange = () => this.#schedule(this.#noteDelay);
   }
 
   /** Forgets everything and reads afresh. A failure shows in `problem`. */
   async open(): Promise<void> {
     await this.close();
-    for (const name of TABLE_NAMES) this.books[name].clear();
-    this.books.controls = NO_CONTROLS;
+    for (const name of TABLE_NAMES) this.tables[name].clear();
+    this.tables.controls = NO_CONTROLS;
     this.#stored = undefined;
     this.#isOpen = true;
     await this.saved(0);
   }
 
   async close(): Promise<void> {
-    if (this.#isOpen && (this.#isFlushing || this.books.hasUnsaved || this.#waiting.length > 0)) await this.saved(0);
+    if (this.#isOpen && (this.#isFlushing || this.tables.hasUnsaved || this.#waiting.length > 0)) await this.saved(0);
     this.#isOpen = false;
     clearTimeout(this.#timer);
     this.#timer = undefined;
@@ -142,7 +142,7 @@ export class Ledger {
     if (this.#reservations.length > 0) this.#schedule(0);
     else if (this.#waiting.length > 0) this.#schedule(this.#noteDelay);
     else if (this.#isOpen && this.problem) this.#schedule(RETRY_DELAY);
-    else if (this.#isOpen && (this.books.hasUnsaved || this.#isBehind())) this.#schedule(this.#noteDelay);
+    else if (this.#isOpen && (this.tables.hasUnsaved || this.#isBehind())) this.#schedule(this.#noteDelay);
   }
 
   async #synchronize(batch: Reservation[]): Promise<void> {
@@ -150,13 +150,13 @@ export class Ledger {
       const stored = (this.#isBehind() ? undefined : this.#stored) ?? (await this.#read());
       const blocks = this.#admit(batch);
       try {
-        if (this.books.hasUnsaved) await this.#write(stored);
+        if (this.tables.hasUnsaved) await this.#write(stored);
         for (const [index, { settle }] of batch.entries()) settle(blocks[index]);
         return;
       } catch (error) {
-        for (const { action } of batch) this.books.actions.withdraw(action.id);
+        for (const { action } of batch) this.tables.actions.withdraw(action.id);
         this.#stored = undefined;
-        if (!hasStatus(error, 404, 409) || conflicts >= MOST_CONFLICTS) throw error;
+        if (!hasStatus(error, 404, 409) || conflicts >= MAX_CONFLICTS) throw error;
         await sleep(Math.random() * 10 * conflicts);
       }
     }
@@ -164,7 +164,7 @@ export class Ledger {
 
   /** Each admitted intent is in the books before the next is checked, so a batch cannot overdraw a limit. */
   #admit(batch: Reservation[]): (Block | undefined)[] {
-    let room = batch.length > 0 ? roomForActions(this.books, Date.now()) : 0;
+    let room = batch.length > 0 ? roomForActions(this.tables, Date.now()) : 0;
     return batch.map(({ action, check }) => {
       const size = sizeOf(action.id, action);
       const block =
@@ -172,7 +172,7 @@ export class Ledger {
         (size > room ? { gate: "ledger", reason: "the ledger is full of attempts that still count" } : undefined);
       if (block) return block;
       room -= size;
-      this.books.actions.put(action.id, action);
+      this.tables.actions.put(action.id, action);
       return undefined;
     });
   }
@@ -182,13 +182,13 @@ export class Ledger {
     this.#latestVersion = undefined;
     const stored = await this.storage.read();
     const controls = readControls(stored.data);
-    const haveControlsChanged = !isDeepStrictEqual(controls, this.books.controls);
-    this.books.controls = controls;
+    const haveControlsChanged = !isDeepStrictEqual(controls, this.tables.controls);
+    this.tables.controls = controls;
     const decoded = decode(stored.data[DOCUMENT_KEY]);
     // Deleting the ConfigMap must not hand out a new budget.
-    if (stored.metadata.resourceVersion === undefined) for (const name of TABLE_NAMES) this.books[name].forgetStored();
-    const [actions, history] = [this.books.actions.merge(decoded.actions), this.books.history.merge(decoded.history)];
-    for (const name of TABLE_NAMES) (this.books[name] as Table<object>).merge(decoded[name]);
+    if (stored.metadata.resourceVersion === undefined) for (const name of TABLE_NAMES) this.tables[name].forgetStored();
+    const [actions, history] = [this.tables.actions.merge(decoded.actions), this.tables.history.merge(decoded.history)];
+    for (const name of TABLE_NAMES) (this.tables[name] as Table<object>).merge(decoded[name]);
     this.bytes = sizeOfAll(decoded);
     this.#remember(stored);
     this.options.onRead?.({ actions, history, haveControlsChanged });
@@ -197,9 +197,9 @@ export class Ledger {
 
   async #write({ metadata, data }: Stored): Promise<void> {
     const now = Date.now();
-    const finishers = TABLE_NAMES.map((name) => [name, this.books[name].beginSave()] as const);
-    const { text, bytes, written } = encode(this.books, now);
-    const expired = expiredApprovalKeys(this.books.controls, now);
+    const finishers = TABLE_NAMES.map((name) => [name, this.tables[name].beginSave()] as const);
+    const { text, bytes, written } = encode(this.tables, now);
+    const expired = expiredApprovalKeys(this.tables.controls, now);
     const kept = Object.fromEntries(Object.entries(data).filter(([key]) => !expired.includes(key)));
     const next = { metadata, data: { ...kept, [DOCUMENT_KEY]: text } };
     const resourceVersion = await this.storage.replace(next, this.options.fence);

@@ -3,17 +3,17 @@ import { refOf } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
 import { endedByItself, hasEnded, isWanted } from "../flink/state.ts";
 import type { Checkpoint } from "../observe/rest.ts";
-import type { Sighting } from "../rules/rule.ts";
-import type { Books } from "./tables.ts";
+import type { Observation } from "../rules/rule.ts";
+import type { Tables } from "./tables.ts";
 
 /** What we last saw of each job. It is in memory while the job runs, and in the ledger once it has stopped. */
-export class Sightings {
-  readonly #byUid = new Map<string, Sighting>();
+export class Observations {
+  readonly #byUid = new Map<string, Observation>();
 
-  constructor(private readonly books: Books) {}
+  constructor(private readonly tables: Tables) {}
 
-  get(uid: string): Sighting | undefined {
-    const [seen, stored] = [this.#byUid.get(uid), this.books.sightings.get(uid)];
+  get(uid: string): Observation | undefined {
+    const [seen, stored] = [this.#byUid.get(uid), this.tables.sightings.get(uid)];
     if (!seen || seen.checkpoint || seen.jobId !== stored?.jobId) return seen ?? stored;
     return { ...seen, checkpoint: stored.checkpoint };
   }
@@ -44,15 +44,15 @@ export class Sightings {
 
   /** Only the leader calls this. */
   store(resource: FlinkResource): void {
-    const sighting = this.get(resource.uid);
-    if (!sighting) return;
+    const observation = this.get(resource.uid);
+    if (!observation) return;
     const hasStopped = resource.jobState !== "RUNNING" && isWanted(resource);
     const isWorthKeeping =
-      sighting.checkpoint !== undefined || hasEnded(sighting.state) || sighting.state === "RUNNING";
-    this.#byUid.set(resource.uid, sighting);
-    this.books.sightings.put(
+      observation.checkpoint !== undefined || hasEnded(observation.state) || observation.state === "RUNNING";
+    this.#byUid.set(resource.uid, observation);
+    this.tables.sightings.put(
       resource.uid,
-      hasStopped && isWorthKeeping ? { ...sighting, resource: refOf(resource) } : undefined,
+      hasStopped && isWorthKeeping ? { ...observation, resource: refOf(resource) } : undefined,
     );
   }
 }

@@ -64,7 +64,7 @@ const incident = z.object({
   inStorm: flag,
 });
 
-const sighting = z.object({
+const observation = z.object({
   resource,
   jobId: z.string(),
   reconciledAt: z.number(),
@@ -90,7 +90,7 @@ const historyEntry = z.object({
 export const RECORD_SCHEMAS = {
   actions: action,
   incidents: incident,
-  sightings: sighting,
+  sightings: observation,
   history: historyEntry,
   /** By rule. A record from before the latest `resume` no longer holds. */
   breakers: z.object({ failures: z.number(), latchedAt: time.optional(), resumeId: z.string() }),

@@ -3,7 +3,7 @@ import type { Config } from "../config/schema.ts";
 import type { ResourceRef } from "../flink/names.ts";
 import { specChangesOf } from "../plan/step.ts";
 import type { Action } from "./records.ts";
-import type { Books } from "./tables.ts";
+import type { Tables } from "./tables.ts";
 
 const HISTORY_LENGTH = 50;
 const KEPT_FOR_UNDO = 50;
@@ -30,7 +30,7 @@ export function withoutDetail(action: Action): Action {
   return brief;
 }
 
-export function pruneHistory({ history }: Books): void {
+export function pruneHistory({ history }: Tables): void {
   if (history.size <= HISTORY_LENGTH) return;
   for (const { id } of history
     .values()
@@ -39,18 +39,19 @@ export function pruneHistory({ history }: Books): void {
     history.put(id, undefined);
 }
 
-export function prune(books: Books, config: Config, now: number, exists: (resource: ResourceRef) => boolean): void {
+export function prune(tables: Tables, config: Config, now: number, exists: (resource: ResourceRef) => boolean): void {
   const window = countingWindow(config);
-  const newestFirst = books.actions.values().sort((a, b) => b.at - a.at);
+  const newestFirst = tables.actions.values().sort((a, b) => b.at - a.at);
   for (const [rank, action] of newestFirst.entries()) {
     // Limits may have been lengthened since the attempt was made.
     if (now < action.at + window && action.countsUntil < action.at + window) {
-      books.updateAction(action.id, { countsUntil: action.at + window });
+      tables.updateAction(action.id, { countsUntil: action.at + window });
     } else if (!isStillNeeded(action, now)) {
       const isRecent = now - action.at < KEPT_FOR && (rank < KEPT_FOR_UNDO || action.wasDeleting);
-      if (!isRecent && !(lastsWithResource(action) && exists(action.resource))) books.actions.put(action.id, undefined);
+      if (!isRecent && !(lastsWithResource(action) && exists(action.resource)))
+        tables.actions.put(action.id, undefined);
     }
   }
-  for (const [uid, { resource }] of books.sightings.entries())
-    if (!exists(resource)) books.sightings.put(uid, undefined);
+  for (const [uid, { resource }] of tables.sightings.entries())
+    if (!exists(resource)) tables.sightings.put(uid, undefined);
 }

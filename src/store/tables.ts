@@ -10,7 +10,7 @@ export const TABLE_NAMES = Object.keys(RECORD_SCHEMAS) as TableName[];
 export const CURRENT = "current";
 
 /** The ledger's content in memory. */
-export class Books {
+export class Tables {
   readonly actions = this.#table<"actions">();
   /** By resource name. */
   readonly incidents = this.#table<"incidents">();

@@ -5,7 +5,7 @@ import { checkGates } from "../../src/gates/gates.ts";
 import { RULES } from "../../src/rules/index.ts";
 import { decode, encode, MAX_LEDGER_BYTES, roomForActions, sizeOf } from "../../src/store/document.ts";
 import { countingWindow, prune } from "../../src/store/retention.ts";
-import { Books, TABLE_NAMES } from "../../src/store/tables.ts";
+import { TABLE_NAMES, Tables } from "../../src/store/tables.ts";
 
 const MINUTE = 60_000;
 const resourceNamed = (name, uid = name) => ({ kind: "FlinkDeployment", namespace: "flink", name, uid });
@@ -26,8 +26,8 @@ function intent(id, rule, resource, at, config, description = "Delete it") {
   };
 }
 
-function restart(books, now) {
-  const [reopened, decoded] = [new Books(), decode(encode(books, now).text)];
+function restart(tables, now) {
+  const [reopened, decoded] = [new Tables(), decode(encode(tables, now).text)];
   for (const name of TABLE_NAMES) reopened[name].merge(decoded[name]);
   return reopened;
 }
@@ -57,17 +57,17 @@ test("no order of findings, sweeps, restarts and recreations exceeds a limit, or
       const config = parseConfig({ limits });
       const { perResource, global } = config.limits;
       const [attempts, uids] = [[], { a: "a", b: "b", c: "c" }];
-      let [books, now] = [new Books(), 1_800_000_000_000];
+      let [tables, now] = [new Tables(), 1_800_000_000_000];
       for (const [index, { type, name, rule, phase, minutes }] of happenings.entries()) {
         if (type === "wait") now += minutes * MINUTE;
-        if (type === "restart") books = restart(books, now);
-        if (type === "sweep") prune(books, config, now, (resource) => uids[resource.name] === resource.uid);
-        if (type === "resume") books.controls = { ...books.controls, resume: { id: String(index) } };
+        if (type === "restart") tables = restart(tables, now);
+        if (type === "sweep") prune(tables, config, now, (resource) => uids[resource.name] === resource.uid);
+        if (type === "resume") tables.controls = { ...tables.controls, resume: { id: String(index) } };
         if (type === "recreate") uids[name] = `${name}${index}`;
         if (type !== "finding") continue;
 
         const action = intent(String(index), rule.id, resourceNamed(name, uids[name]), now, config);
-        const block = checkGates({ finding: { ...action, rule }, books, config, now });
+        const block = checkGates({ finding: { ...action, rule }, tables, config, now });
         const within = (per) => attempts.filter(({ at }) => now - at < per);
         const onResource = within(perResource.per).filter(
           (each) => each.rule === rule.id && each.resource.name === name,
@@ -75,7 +75,7 @@ test("no order of findings, sweeps, restarts and recreations exceeds a limit, or
         expect(block === undefined).toBe(onResource.length < perResource.max && within(global.per).length < global.max);
         if (block) continue;
         attempts.push(action);
-        books.actions.put(action.id, { ...action, phase });
+        tables.actions.put(action.id, { ...action, phase });
       }
     },
   );
@@ -88,12 +88,12 @@ test("the ledger stays within its bound and keeps every attempt that counts, wha
     fc.integer({ min: 1, max: 3000 }),
     fc.boolean(),
     (crowd, wordiness, areSettled) => {
-      const [books, config, now] = [new Books(), parseConfig({}), 1_800_000_000_000];
-      let room = roomForActions(books, now);
+      const [tables, config, now] = [new Tables(), parseConfig({}), 1_800_000_000_000];
+      let room = roomForActions(tables, now);
       for (let index = 0; index < crowd; index++) {
         const resource = resourceNamed(`job-${index}`);
         const reason = "é".repeat(wordiness);
-        books.incidents.put(resource.name, {
+        tables.incidents.put(resource.name, {
           id: resource.name,
           resource,
           rule: "r",
@@ -103,7 +103,7 @@ test("the ledger stays within its bound and keeps every attempt that counts, wha
           openedAt: now,
           announced: [],
         });
-        books.sightings.put(resource.uid, {
+        tables.observations.put(resource.uid, {
           resource,
           jobId: "j",
           reconciledAt: 0,
@@ -113,22 +113,22 @@ test("the ledger stays within its bound and keeps every attempt that counts, wha
         });
         const action = intent(resource.name, "r", resource, now, config, reason);
         room -= sizeOf(action.id, action);
-        if (room >= 0) books.actions.put(action.id, areSettled ? { ...action, phase: "verified", landed: 1 } : action);
+        if (room >= 0) tables.actions.put(action.id, areSettled ? { ...action, phase: "verified", landed: 1 } : action);
       }
-      expect(encode(books, now).bytes).toBeLessThanOrEqual(MAX_LEDGER_BYTES);
-      expect(restart(books, now).actions.size).toBe(books.actions.size);
+      expect(encode(tables, now).bytes).toBeLessThanOrEqual(MAX_LEDGER_BYTES);
+      expect(restart(tables, now).actions.size).toBe(tables.actions.size);
     },
   );
   fc.assert(property, { seed: 39_559, numRuns: 12 });
 });
 
 test("pruning forgets an attempt only once it no longer counts, also when the limits have grown", () => {
-  const [books, start] = [new Books(), 1_800_000_000_000];
+  const [tables, start] = [new Tables(), 1_800_000_000_000];
   const [short, long] = [parseConfig({}), parseConfig({ limits: { perResource: { per: "10d" } } })];
-  books.actions.put("x", { ...intent("x", "r", resourceNamed("a"), start, short), phase: "verified" });
-  prune(books, long, start + MINUTE, () => false);
-  prune(books, short, start + 9 * 24 * 60 * MINUTE, () => false);
-  expect(books.actions.size).toBe(1);
-  prune(books, short, start + 11 * 24 * 60 * MINUTE, () => false);
-  expect(books.actions.size).toBe(0);
+  tables.actions.put("x", { ...intent("x", "r", resourceNamed("a"), start, short), phase: "verified" });
+  prune(tables, long, start + MINUTE, () => false);
+  prune(tables, short, start + 9 * 24 * 60 * MINUTE, () => false);
+  expect(tables.actions.size).toBe(1);
+  prune(tables, short, start + 11 * 24 * 60 * MINUTE, () => false);
+  expect(tables.actions.size).toBe(0);
 });

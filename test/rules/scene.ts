@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { formatTime } from "../../src/base/duration.ts";
 import { parseConfig } from "../../src/config/load.ts";
-import { findLeftovers, judge } from "../../src/detect/evaluate.ts";
+import { evaluate, findCleanup } from "../../src/detect/evaluate.ts";
 import { scan } from "../../src/detect/scan.ts";
 import { refOf } from "../../src/flink/names.ts";
 import { parseVersion } from "../../src/flink/operator-version.ts";
@@ -18,7 +18,7 @@ export class Scene extends Recording {
   /** The job states that REST answers with, by job id. Undefined is no answer. */
   rest;
   operator;
-  sighting;
+  observation;
   writes = [];
   config = {};
   /** The lookups that fail. */
@@ -87,7 +87,7 @@ export class Scene extends Recording {
   /** The daemon last saw the job in this state. */
   saw(state, fields = {}) {
     const reconciledAt = this.status.reconciliationStatus.reconciliationTimestamp;
-    this.sighting = { jobId: this.jobId, reconciledAt, state, at: this.now, ...fields };
+    this.observation = { jobId: this.jobId, reconciledAt, state, at: this.now, ...fields };
   }
 
   sawCheckpoint(fields = {}) {
@@ -121,16 +121,16 @@ export class Scene extends Recording {
   }
 
   context() {
-    const { inventory, lookups, operatorVersion } = this.dump();
+    const { cache, lookups, operatorVersion } = this.dump();
     if (this.rest) lookups.jobs = async () => new Map(Object.entries(this.rest));
     for (const lookup of this.unreadable) lookups[lookup] = async () => new Unknown(`${lookup} is forbidden`);
     return {
-      inventory,
+      cache,
       lookups,
       operatorVersion: this.operator ? parseVersion(this.operator) : operatorVersion,
       now: this.now,
       memory: {
-        sighting: (uid) => (uid === this.metadata?.uid ? this.sighting : undefined),
+        observation: (uid) => (uid === this.metadata?.uid ? this.observation : undefined),
         writes: () => this.writes,
       },
     };
@@ -141,23 +141,23 @@ export class Scene extends Recording {
   }
 
   /** With `firstSeen`, it judges as the daemon does, which times a state that has no timestamp. */
-  judge(firstSeen) {
+  evaluate(firstSeen) {
     const context = this.context();
-    return judge(context.inventory.resource(this.name), context, parseConfig(this.config), firstSeen);
+    return evaluate(context.cache.resource(this.name), context, parseConfig(this.config), firstSeen);
   }
 
   async finding() {
-    return (await this.judge()).finding;
+    return (await this.evaluate()).finding;
   }
 
-  leftovers() {
+  cleanup() {
     const context = this.context();
-    return findLeftovers(this.name, context.inventory.resource(this.name), context);
+    return findCleanup(this.name, context.cache.resource(this.name), context);
   }
 
   undo(rule) {
     const context = this.context();
-    return findRule(rule).undo(context.inventory.resource(this.name), context);
+    return findRule(rule).undo(context.cache.resource(this.name), context);
   }
 
   /** The merge patch of an object that holds only for its present uid and resourceVersion. */
@@ -193,7 +193,7 @@ export function cases(rule, start, rows) {
     async (_title, outcome, edit, words) => {
       const scene = await start();
       await edit(scene);
-      const { finding, waiting } = await scene.judge();
+      const { finding, waiting } = await scene.evaluate();
       const taker = (finding ?? waiting)?.rule.id ?? "quiet";
       expect(taker === rule ? (finding?.verdict ?? "waiting") : taker).toBe(outcome);
       expect(textOf(finding)).toContain(words);

@@ -22,7 +22,7 @@ test("takes a path from a person only for a job that we saw RUNNING", async () =
   const s = start();
   s.saw("RUNNING");
   expect(await s.finding()).toMatchObject({ verdict: "alert", restoreTemplate: [{ action: "patch" }] });
-  s.sighting = undefined;
+  s.observation = undefined;
   expect((await s.finding()).restoreTemplate).toBeUndefined();
 });
 
@@ -45,9 +45,9 @@ cases(RULE, start, [
     "approve",
     "outage of ZooKeeper",
   ],
-  ["we never saw it", (s) => (s.sighting = undefined), "alert", "may simply have ended"],
-  ["we saw another job", (s) => (s.sighting.jobId = "other"), "alert"],
-  ["we last saw it RESTARTING", (s) => (s.sighting.state = "RESTARTING"), "alert", "may simply have ended"],
+  ["we never saw it", (s) => (s.observation = undefined), "alert", "may simply have ended"],
+  ["we saw another job", (s) => (s.observation.jobId = "other"), "alert"],
+  ["we last saw it RESTARTING", (s) => (s.observation.state = "RESTARTING"), "alert", "may simply have ended"],
   ["an Event shows that it FAILED after we looked", ended("FAILED"), "alert", "had ended"],
   ["an Event shows that it was CANCELED after we looked", ended("CANCELED"), "alert", "had ended"],
   ["an Event shows that it FINISHED after we looked", ended("FINISHED"), "finished-job-reconciling"],

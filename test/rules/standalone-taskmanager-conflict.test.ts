@@ -29,10 +29,10 @@ test("labels the ReplicaSet, then deletes the Deployment without its pods", asyn
 
 test("waits three seconds, since every restart deletes the JobManager first", async () => {
   const s = start();
-  const { waiting, firstSeen } = await s.judge(new Map());
+  const { waiting, firstSeen } = await s.evaluate(new Map());
   expect(waiting.until).toBe(s.now + 3 * SECOND);
   s.at(waiting.until);
-  expect((await s.judge(firstSeen)).finding.verdict).toBe("fix");
+  expect((await s.evaluate(firstSeen)).finding.verdict).toBe("fix");
 });
 
 test("labels no ReplicaSet of another Deployment", async () => {
@@ -155,7 +155,7 @@ describe("a held ReplicaSet", () => {
   ])("stays while it %s", async (_, owner) => {
     const s = await held(owner);
     s.now += 5 * MINUTE - SECOND;
-    expect(s.leftovers()).toBeUndefined();
+    expect(s.cleanup()).toBeUndefined();
   });
 
   test.each([
@@ -166,7 +166,7 @@ describe("a held ReplicaSet", () => {
     s.now += later;
     const labels = { "flink-remediator/held-for": null };
     const annotations = { "flink-remediator/held-from": null, "flink-remediator/held-since": null };
-    expect(requestsOf(s.leftovers().steps)).toEqual([
+    expect(requestsOf(s.cleanup().steps)).toEqual([
       s.patch({ metadata: { labels, annotations } }, s.get("ReplicaSet")),
     ]);
   });

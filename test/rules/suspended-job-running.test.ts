@@ -34,12 +34,12 @@ test("counts its five minutes from when the job came back, and is critical", asy
   const s = start();
   const { rest } = s;
   s.rest = {};
-  const idle = await s.judge(new Map());
+  const idle = await s.evaluate(new Map());
   Object.assign(s, { rest, now: s.now + HOUR });
-  const { waiting, firstSeen } = await s.judge(idle.firstSeen);
+  const { waiting, firstSeen } = await s.evaluate(idle.firstSeen);
   expect(waiting.until).toBe(s.now + 5 * MINUTE);
   s.at(waiting.until);
-  expect((await s.judge(firstSeen)).finding.rule).toMatchObject({ id: RULE, severity: "critical" });
+  expect((await s.evaluate(firstSeen)).finding.rule).toMatchObject({ id: RULE, severity: "critical" });
 });
 
 describe("a session job", () => {

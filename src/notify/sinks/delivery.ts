@@ -23,7 +23,7 @@ export interface DeliveryOptions {
   drainMs?: number;
 }
 
-const LONGEST_RETRY_AFTER = 10 * MINUTE;
+const MAX_RETRY_AFTER = 10 * MINUTE;
 
 class Rejection extends Error {
   constructor(
@@ -97,7 +97,7 @@ export class Delivery {
       shouldRetry: async ({ error }) => {
         if (!isWorthRetrying(error) || signal.aborted) return false;
         onResult("retried", causeOf(error));
-        if (error instanceof Rejection) await sleep(Math.min(error.retryAfterMs, LONGEST_RETRY_AFTER), signal);
+        if (error instanceof Rejection) await sleep(Math.min(error.retryAfterMs, MAX_RETRY_AFTER), signal);
         return true;
       },
     });

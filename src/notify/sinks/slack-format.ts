@@ -14,10 +14,10 @@ export interface SlackMessage {
 // Slack refuses a whole message when one block is too long.
 const SECTION_LENGTH = 3000;
 const HEADER_LENGTH = 150;
-const MOST_ITEMS = 10;
-const MOST_NAMES = 5;
-const MOST_RUNBOOKS = 5;
-const MOST_EVIDENCE = 6;
+const MAX_ITEMS = 10;
+const MAX_NAMES = 5;
+const MAX_RUNBOOKS = 5;
+const MAX_EVIDENCE = 6;
 
 /** Escapes what Slack would read as a mention or a link, and cuts afterwards without splitting an entity. */
 function escaped(text: string, length: number): string {
@@ -43,7 +43,7 @@ interface Content {
 }
 
 function runbookLinks(rules: readonly string[], origin: Origin): object[] {
-  return rules.slice(0, MOST_RUNBOOKS).flatMap((rule) => {
+  return rules.slice(0, MAX_RUNBOOKS).flatMap((rule) => {
     const url = runbookFor(origin, rule)?.replace(/[|\s]/g, encodeURIComponent);
     return url ? markup(`<${escaped(url, 1500)}|Runbook: ${escaped(rule, 100)}>`) : [];
   });
@@ -102,14 +102,14 @@ export function incidentMessage(
   const content = {
     title: resource ? `${title}: ${titleOf(resource)}` : title,
     lines: [...cause, ...new Set(all.flatMap(describeStep)), ...outlookOf(subject)],
-    evidence: evidence.slice(0, MOST_EVIDENCE).map((line) => `• ${truncate(line, 300)}`),
+    evidence: evidence.slice(0, MAX_EVIDENCE).map((line) => `• ${truncate(line, 300)}`),
     rules: rule ? [rule] : [],
   };
   return compose(content, subject, origin);
 }
 
 function describeItem({ outcome, rule, namespace, count, names }: SummaryItem): string {
-  const shown = `${names.slice(0, MOST_NAMES).join(", ")}${names.length > MOST_NAMES ? " and others" : ""}`;
+  const shown = `${names.slice(0, MAX_NAMES).join(", ")}${names.length > MAX_NAMES ? " and others" : ""}`;
   const label = outcome.startsWith("would have") ? " (dry run)" : "";
   return `• ${count} × ${outcome}${label}: ${rule} in ${namespace} (${truncate(shown, 100)})`;
 }
@@ -121,11 +121,11 @@ export function summaryMessage(
   origin: Origin,
 ): SlackMessage {
   const largest = items.toSorted((a, b) => b.count - a.count);
-  const leftOut = largest.slice(MOST_ITEMS).reduce((sum, { count }) => sum + count, 0);
+  const leftOut = largest.slice(MAX_ITEMS).reduce((sum, { count }) => sum + count, 0);
   const lines = [
     subject.detail,
     ...(subject.reason ? [`Most common cause: ${truncate(subject.reason, 400)}`] : []),
-    ...largest.slice(0, MOST_ITEMS).map(describeItem),
+    ...largest.slice(0, MAX_ITEMS).map(describeItem),
     ...(leftOut > 0 ? [`… and ${leftOut} more`] : []),
     ...(subject.type === "digest" && items.length === 0 ? ["Nothing was fixed."] : []),
   ];

@@ -38,13 +38,13 @@ export const clusterStuckTerminating: Rule = {
   },
 };
 
-function neverDeployed(cluster: FlinkResource, { inventory }: Context): Diagnosis | undefined {
+function neverDeployed(cluster: FlinkResource, { cache }: Context): Diagnosis | undefined {
   if (cluster.wasDeployed) return undefined;
   const reason = "The operator cannot clean up a cluster that it never deployed.";
   const [jobManager, taskManager, jobs] = [
-    jobManagerOf(cluster, inventory),
-    taskManagerOf(cluster, inventory),
-    inventory.sessionJobsOf(cluster),
+    jobManagerOf(cluster, cache),
+    taskManagerOf(cluster, cache),
+    cache.sessionJobsOf(cluster),
   ];
   const missing = [jobManager, taskManager, jobs].find(isUnknown);
   if (missing) return alert(reason, [unknown(missing)]);

@@ -21,7 +21,7 @@ export const deploymentStuckDeleting: Rule = {
   permissions: [may("delete", "Pod")],
 
   detect(resource, context) {
-    const stuck = deploymentsOf(resource, context.inventory).filter(
+    const stuck = deploymentsOf(resource, context.cache).filter(
       (deployment) => isDeleting(deployment) && belongsTo(resource, deployment),
     );
     if (stuck.length === 0) return undefined;

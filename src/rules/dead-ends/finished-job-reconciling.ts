@@ -50,7 +50,7 @@ export const finishedJobReconciling: Rule = {
     return diagnosis && { since: undefined, diagnose: () => diagnosis };
   },
 
-  leftovers(_name, resource, context) {
+  cleanup(_name, resource, context) {
     const note = parseNote(resource?.finishedNote);
     if (!resource || !note || !hasNewRunStarted(resource, note, context)) return undefined;
     const evidence = [
@@ -97,7 +97,7 @@ function repair(resource: FlinkResource, context: Context): Diagnosis | undefine
   const { jobId } = resource;
   if (resource.jobState !== "RECONCILING" || resource.jobManagerStatus !== "MISSING") return undefined;
   if (!jobId || resource.reconciliationState !== "DEPLOYED") return undefined;
-  const [ending, jobManager] = [findEnding(resource, context), jobManagerOf(resource, context.inventory)];
+  const [ending, jobManager] = [findEnding(resource, context), jobManagerOf(resource, context.cache)];
   if (!ending || (jobManager && !isUnknown(jobManager))) return undefined;
   if (ending.state === "FAILED" && isSwitchedOn(resource.settings, "restartFailed")) return undefined;
   const reason = `The job was ${ending.state}, but the operator shows it as RECONCILING and tries to recover it.`;

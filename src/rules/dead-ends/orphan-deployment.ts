@@ -29,9 +29,9 @@ export const orphanDeployment: Rule = {
     may("update", "FlinkDeployment", "finalizers"),
   ],
 
-  detect(resource, { inventory, memory, now }) {
+  detect(resource, { cache, memory, now }) {
     if (!resource.wasDeployed || !isWanted(resource)) return undefined;
-    const unowned = deploymentsOf(resource, inventory).filter((deployment) => isOrphanOf(resource, deployment));
+    const unowned = deploymentsOf(resource, cache).filter((deployment) => isOrphanOf(resource, deployment));
     if (unowned.length === 0) return undefined;
     const recovery = currentRecovery(memory.writes(resource), resource, now);
     const justAdopted = recovery.filter(({ at }) => now - at < CACHE_LAG).flatMap(({ steps }) => steps);

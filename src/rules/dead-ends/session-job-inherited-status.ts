@@ -23,7 +23,7 @@ export const sessionJobInheritedStatus: Rule = {
   detect(resource, context) {
     if (!hasInheritedStatus(resource, context) || !isWanted(resource)) return undefined;
     if (resource.kind === "FlinkDeployment") {
-      if (jobManagerOf(resource, context.inventory) !== undefined || resource.jobManagerStatus === "READY")
+      if (jobManagerOf(resource, context.cache) !== undefined || resource.jobManagerStatus === "READY")
         return undefined;
       const reason =
         "The resource inherited the status of a deleted one of the same name, so the operator does not deploy it.";
@@ -41,7 +41,7 @@ const describeInheritance = ({ reconciledAt, createdAt }: FlinkResource): string
 
 async function diagnose(job: FlinkResource, context: Context): Promise<Diagnosis | undefined> {
   const { jobId = "" } = job;
-  const cluster = clusterOf(job, context.inventory) ?? new Unknown(`FlinkDeployment ${job.clusterName} does not exist`);
+  const cluster = clusterOf(job, context.cache) ?? new Unknown(`FlinkDeployment ${job.clusterName} does not exist`);
   const [isHeld, jobs] = await Promise.all([
     isHeldByHa(job, context.lookups),
     isUnknown(cluster) ? cluster : context.lookups.jobs(cluster),

@@ -36,7 +36,7 @@ async function diagnose(job: FlinkResource, context: Context): Promise<Diagnosis
     approve("The deletion is stuck, and nothing proves that the job is gone for good.", [state, ...doubts], steps);
 
   if (!jobId) return free("The job has no id, so it was never submitted");
-  const cluster = clusterOf(job, context.inventory);
+  const cluster = clusterOf(job, context.cache);
   const [isHeld, jobs] = await Promise.all([
     isHeldByHa(job, context.lookups),
     cluster && (isUnknown(cluster) ? cluster : context.lookups.jobs(cluster)),

@@ -29,7 +29,7 @@ export const snapshotStuckTerminating: Rule = {
 
 function diagnose(resource: FlinkResource, snapshot: Snapshot, context: Context): Diagnosis | undefined {
   const { jobResource, disposeOnDelete, path } = snapshot;
-  const job = jobResource ? context.inventory.related(jobResource) : new Unknown("the snapshot names no job resource");
+  const job = jobResource ? context.cache.related(jobResource) : new Unknown("the snapshot names no job resource");
   const evidence = [
     `Terminating since ${formatTime(resource.deletedAt ?? 0)}`,
     isUnknown(job) ? unknown(job) : job ? `${job.kind} ${job.name} still exists` : "Its job's resource is gone",

@@ -21,11 +21,11 @@ export const standaloneTaskManagerConflict: Rule = {
   severity: "warning",
   runbook,
   permissions: [may("delete", "Deployment"), may("patch", "ReplicaSet"), may("delete", "ReplicaSet")],
-  leftovers: releaseHeld,
+  cleanup: releaseHeld,
 
   detect(resource, context) {
-    if (!resource.standalone || jobManagerOf(resource, context.inventory) !== undefined) return undefined;
-    const taskManager = taskManagerOf(resource, context.inventory);
+    if (!resource.standalone || jobManagerOf(resource, context.cache) !== undefined) return undefined;
+    const taskManager = taskManagerOf(resource, context.cache);
     if (!taskManager || isUnknown(taskManager) || isDeleting(taskManager)) return undefined;
     if (!taskManager.ownerUids.includes(resource.uid) || !isSettled(resource, context)) return undefined;
     return { since: undefined, diagnose: () => diagnose(resource, taskManager, context) };

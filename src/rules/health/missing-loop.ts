@@ -49,8 +49,8 @@ export const missingLoop: Rule = {
 };
 
 /** An owned JobManager Deployment has left the loop, unless the operator misses it even after time to notice it. */
-function isRecovering(resource: FlinkResource, events: OperatorEvent[], { inventory, now }: Context): boolean {
-  const jobManager = jobManagerOf(resource, inventory);
+function isRecovering(resource: FlinkResource, events: OperatorEvent[], { cache, now }: Context): boolean {
+  const jobManager = jobManagerOf(resource, cache);
   if (!jobManager || isUnknown(jobManager) || isDeleting(jobManager)) return false;
   const lastMissedAt = resource.jobManagerStatus === "MISSING" ? now : Math.max(...events.map(({ lastAt }) => lastAt));
   return jobManager.ownerUids.includes(resource.uid) && lastMissedAt <= jobManager.createdAt + TIME_TO_NOTICE;

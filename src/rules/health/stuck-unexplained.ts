@@ -25,7 +25,7 @@ export const stuckUnexplained: Rule = {
     if (isDeleting(resource)) return { since: resource.deletedAt, diagnose: () => diagnose(resource, context) };
     if (!isFailing(resource) && !isStarting(resource)) return undefined;
     const onsets = warningsOf(resource, context).flatMap((event) => onsetOf(event, resource, context) ?? []);
-    const jobManager = jobManagerOf(resource, context.inventory);
+    const jobManager = jobManagerOf(resource, context.cache);
     const deployedAt = Math.max(resource.reconciledAt, (!isUnknown(jobManager) && jobManager?.createdAt) || 0);
     return {
       since: isJobFailing(resource)

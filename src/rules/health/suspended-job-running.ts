@@ -14,12 +14,12 @@ export const suspendedJobRunning: Rule = {
   permissions: [],
   diagnosesFirst: true,
 
-  detect(resource, { inventory, lookups }) {
+  detect(resource, { cache, lookups }) {
     // Until the operator has carried the suspend out, a live job is no surprise.
     const isCarriedOut = resource.reconciledSpec?.suspended ?? resource.generation === resource.observedGeneration;
     if (!isSuspended(resource) || isDeleting(resource) || !isCarriedOut) return undefined;
-    const cluster = clusterOf(resource, inventory);
-    if (!cluster || isUnknown(cluster) || jobManagerOf(resource, inventory) === undefined) return undefined;
+    const cluster = clusterOf(resource, cache);
+    if (!cluster || isUnknown(cluster) || jobManagerOf(resource, cache) === undefined) return undefined;
     const diagnose = async (): Promise<Diagnosis | undefined> => {
       const jobs = await lookups.jobs(cluster);
       if (isUnknown(jobs)) return undefined;

@@ -25,7 +25,7 @@ export const operatorNotActing: Rule = {
   oncePerOperator: true,
 
   detect(resource, context) {
-    const events = context.inventory.eventsOf(resource);
+    const events = context.cache.eventsOf(resource);
     // The operator keeps no status for its own canaries.
     if (isUnknown(events) || resource.labels["flink.apache.org/canary"] === "true") return undefined;
     const neglect = isDeleting(resource)

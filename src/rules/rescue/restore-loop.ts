@@ -3,7 +3,7 @@ import { haStoreName } from "../../flink/names.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { rootCause } from "../../flink/root-cause.ts";
 import { isWanted, jobManagerOf } from "../../flink/state.ts";
-import { isUnknown, type Maybe, type Unknown } from "../../flink/unknown.ts";
+import { isUnknown, type OrUnknown, type Unknown } from "../../flink/unknown.ts";
 import type { Context } from "../rule.ts";
 import { findEnding } from "../shared/ending.ts";
 import { describeEvent, isRecent, knownEvents, lastStartedAt, onsetOf } from "../shared/history.ts";
@@ -20,7 +20,10 @@ export const MAY_HAVE_FINISHED =
   "A job that finished looks the same once its JobManager is gone and its Events have expired: make sure that it should run";
 
 /** A job's own HA ConfigMap points to its newest checkpoint, and a change of nonce would delete it. */
-export async function hasJobHaData({ namespace, name }: FlinkResource, { lookups }: Context): Promise<Maybe<boolean>> {
+export async function hasJobHaData(
+  { namespace, name }: FlinkResource,
+  { lookups }: Context,
+): Promise<OrUnknown<boolean>> {
   const stores = await lookups.haConfigMaps(namespace, name);
   return isUnknown(stores) ? stores : stores.some((store) => store.name !== haStoreName(name));
 }
@@ -32,14 +35,14 @@ export function findRestoreLoop(
   reasons: readonly string[],
 ): RestoreLoop | undefined {
   if (!resource.job || !isWanted(resource) || resource.jobState === "FINISHED") return undefined;
-  const jobManager = jobManagerOf(resource, context.inventory);
+  const jobManager = jobManagerOf(resource, context.cache);
   if (isUnknown(jobManager) ? resource.jobManagerStatus !== "MISSING" : jobManager) return undefined;
   if (hasInheritedStatus(resource, context) || findEnding(resource, context)) return undefined;
 
   const statusSaysSo = resource.error?.includes("HA metadata") === true;
   const repeats = knownEvents(resource, context).filter(({ reason, count }) => reasons.includes(reason) && count >= 2);
   const event = newest(repeats);
-  const missing = [jobManager, context.inventory.eventsOf(resource)].find(isUnknown);
+  const missing = [jobManager, context.cache.eventsOf(resource)].find(isUnknown);
   if (event && event.lastAt > lastStartedAt(resource, context) && (statusSaysSo || isRecent(event, context))) {
     return { since: onsetOf(event, resource, context), evidence: describeEvent(event), missing };
   }

@@ -3,12 +3,12 @@ import { SPEC_FIELDS } from "../../flink/gitops.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import type { HaMode } from "../../flink/settings.ts";
 import { isHealthy } from "../../flink/state.ts";
-import type { Maybe } from "../../flink/unknown.ts";
+import type { OrUnknown } from "../../flink/unknown.ts";
 import { isStoragePath } from "../../observe/rest.ts";
 import { dotted, patchOf, type Step } from "../../plan/step.ts";
 import type { Context } from "../rule.ts";
 import { nonceChange } from "../shared/common-steps.ts";
-import { sightingOf } from "../shared/history.ts";
+import { observationOf } from "../shared/history.ts";
 
 export interface Restore {
   /** Empty when no checkpoint is known. */
@@ -25,7 +25,7 @@ export function offerRestore(resource: FlinkResource, context: Context): Restore
       nonceChange(resource, "redeployNonce"),
     ]),
   ];
-  const checkpoint = sightingOf(resource, context)?.checkpoint;
+  const checkpoint = observationOf(resource, context)?.checkpoint;
   if (!checkpoint) return { steps: [], template, evidence: withoutCheckpoint(resource) };
   const { path, completedAt } = checkpoint;
   const evidence = [
@@ -43,7 +43,7 @@ function withoutCheckpoint({ jobId, upgradeSavepointPath: old }: FlinkResource):
 }
 
 /** Only Kubernetes HA can be read, so under any other, lost data and an unreachable store look alike. */
-export const doubtAboutHa = (ha: Maybe<HaMode>): string | undefined =>
+export const doubtAboutHa = (ha: OrUnknown<HaMode>): string | undefined =>
   ha === "kubernetes" || ha === "none"
     ? undefined
     : "Under ZooKeeper HA an outage of ZooKeeper looks the same: rule that out first";
@@ -61,13 +61,10 @@ export function restoreFrom(template: readonly Step[], path: string): Step[] {
 }
 
 /** Without the path, a redeploy that is still to come would start the job with empty state. */
-export function refuseUndoUntilRestored(
-  resource: FlinkResource,
-  { inventory }: Context,
-): { refusal: string } | undefined {
+export function refuseUndoUntilRestored(resource: FlinkResource, { cache }: Context): { refusal: string } | undefined {
   const isRedeployed =
     resource.reconciledSpec === undefined || resource.reconciledSpec.redeployNonce === resource.job?.redeployNonce;
-  if (isRedeployed && isHealthy(resource, inventory)) return undefined;
+  if (isRedeployed && isHealthy(resource, cache)) return undefined;
   return {
     refusal: "the job is not running from the restored checkpoint yet, and without its path it could lose its state",
   };

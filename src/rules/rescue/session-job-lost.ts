@@ -7,7 +7,7 @@ import { isUnknown } from "../../flink/unknown.ts";
 import type { Context, Diagnosis, Rule } from "../rule.ts";
 import { alert, approve, unknown } from "../shared/diagnoses.ts";
 import { findEnding, lastReport } from "../shared/ending.ts";
-import { jobNotFound, sightingOf } from "../shared/history.ts";
+import { jobNotFound, observationOf } from "../shared/history.ts";
 import { hasInheritedStatus } from "../shared/inheritance.ts";
 import { may } from "../shared/permissions.ts";
 import { doubtAboutHa, offerRestore, refuseUndoUntilRestored } from "./restore.ts";
@@ -27,7 +27,7 @@ export const sessionJobLost: Rule = {
     const notFound = isWanted(job) && job.job?.stateless === false ? jobNotFound(job, context) : undefined;
     if (!notFound || hasInheritedStatus(job, context)) return undefined;
     if (findEnding(job, context)?.state === "FINISHED") return undefined;
-    const cluster = clusterOf(job, context.inventory);
+    const cluster = clusterOf(job, context.cache);
     if (isUnknown(cluster)) return { since: notFound.since, diagnose: () => alert(REASON, [unknown(cluster)]) };
     if (cluster?.jobManagerStatus !== "READY") return undefined;
     return { since: notFound.since, diagnose: () => diagnose(job, cluster, context) };
@@ -56,7 +56,7 @@ async function diagnose(job: FlinkResource, cluster: FlinkResource, context: Con
   if (last && hasEnded(last.state)) {
     return alert(REASON, [...evidence, `The job had ended: ${last.evidence}`, ...restore.evidence.slice(0, 1)]);
   }
-  if (sightingOf(job, context)?.state !== "RUNNING") {
+  if (observationOf(job, context)?.state !== "RUNNING") {
     return alert(REASON, [
       ...evidence,
       "We did not see it RUNNING just before, so it may simply have ended",

@@ -3,7 +3,7 @@ import { newest, stateReportedBy } from "../../flink/events.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import type { Context } from "../rule.ts";
 import { isAboutCurrentRun, parseNote } from "./finished-note.ts";
-import { describeEvent, knownEvents, sightingOf } from "./history.ts";
+import { describeEvent, knownEvents, observationOf } from "./history.ts";
 
 export interface Ending {
   state: "FINISHED" | "FAILED";
@@ -35,18 +35,18 @@ export function findEnding(resource: FlinkResource, context: Context): Ending | 
 export function lastReport(resource: FlinkResource, context: Context): Report | undefined {
   const parsed = parseNote(resource.finishedNote);
   const note = parsed && isAboutCurrentRun(parsed, resource) ? parsed : undefined;
-  const seen = sightingOf(resource, context);
-  const sighting = seen?.reconciledAt === resource.reconciledAt ? seen : undefined;
+  const seen = observationOf(resource, context);
+  const observation = seen?.reconciledAt === resource.reconciledAt ? seen : undefined;
   const reports: (Report | undefined)[] = [
     note && { state: note.state, at: 0, evidence: `Our annotation records that job ${note.jobId} was ${note.state}` },
-    sighting && {
-      ...sighting,
-      evidence: `We saw job ${sighting.jobId} ${sighting.state} at ${formatTime(sighting.at)}`,
+    observation && {
+      ...observation,
+      evidence: `We saw job ${observation.jobId} ${observation.state} at ${formatTime(observation.at)}`,
     },
     reportOfEvents(resource, context),
   ];
   const last = reports.filter((report) => report !== undefined).sort((a, b) => b.at - a.at)[0];
-  return last && { ...last, error: note?.error ?? sighting?.error };
+  return last && { ...last, error: note?.error ?? observation?.error };
 }
 
 function reportOfEvents(resource: FlinkResource, context: Context): Report | undefined {

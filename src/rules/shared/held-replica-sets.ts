@@ -14,7 +14,7 @@ import type { Context, Diagnosis } from "../rule.ts";
 import { fix } from "./diagnoses.ts";
 import { isSettled } from "./settled.ts";
 
-const LONGEST_HOLD = 5 * MINUTE;
+const MAX_HOLD = 5 * MINUTE;
 
 function marks({ held }: ReplicaSet, forUid?: string, fromUid?: string, since?: string): Change[] {
   return [
@@ -35,20 +35,20 @@ export function releaseHeld(
   resource: FlinkResource | undefined,
   context: Context,
 ): (Diagnosis & { uid: string }) | undefined {
-  for (const replicaSet of context.inventory.heldReplicaSets(name)) {
-    const diagnosis = isDeleting(replicaSet) ? undefined : judgeHeld(replicaSet, resource, context);
+  for (const replicaSet of context.cache.heldReplicaSets(name)) {
+    const diagnosis = isDeleting(replicaSet) ? undefined : evaluateHeld(replicaSet, resource, context);
     if (diagnosis) return { ...diagnosis, uid: resource?.uid ?? replicaSet.held?.forUid ?? "" };
   }
   return undefined;
 }
 
-function judgeHeld(
+function evaluateHeld(
   replicaSet: ReplicaSet,
   resource: FlinkResource | undefined,
   context: Context,
 ): Diagnosis | undefined {
   const { name, held, ownerUids, resourceVersion } = replicaSet;
-  const isOverdue = !(context.now - Date.parse(held?.since ?? "") < LONGEST_HOLD);
+  const isOverdue = !(context.now - Date.parse(held?.since ?? "") < MAX_HOLD);
   const evidence = [`ReplicaSet ${name} has carried our label since ${held?.since}`];
   if (ownerUids.length > 0) {
     // Between our two steps it still belongs to the Deployment that we are about to delete.

@@ -4,13 +4,13 @@ import type { FlinkResource } from "../../flink/resource.ts";
 import { rootCause } from "../../flink/root-cause.ts";
 import { JOB_NOT_FOUND } from "../../flink/state.ts";
 import { isUnknown } from "../../flink/unknown.ts";
-import type { Context, Sighting } from "../rule.ts";
+import type { Context, Observation } from "../rule.ts";
 
 const RECENT = 10 * MINUTE;
 
 /** Empty when Events cannot be read, so use it only where an Event's presence is the evidence. */
-export function knownEvents(resource: FlinkResource, { inventory }: Context): readonly OperatorEvent[] {
-  const events = inventory.eventsOf(resource);
+export function knownEvents(resource: FlinkResource, { cache }: Context): readonly OperatorEvent[] {
+  const events = cache.eventsOf(resource);
   return isUnknown(events) ? [] : events;
 }
 
@@ -33,9 +33,9 @@ export function onsetOf(
   return event && event.firstAt >= lastStartedAt(resource, context) ? event.firstAt : undefined;
 }
 
-export function sightingOf({ uid, jobId }: FlinkResource, { memory }: Context): Sighting | undefined {
-  const sighting = memory.sighting(uid);
-  return sighting?.jobId === jobId ? sighting : undefined;
+export function observationOf({ uid, jobId }: FlinkResource, { memory }: Context): Observation | undefined {
+  const observation = memory.observation(uid);
+  return observation?.jobId === jobId ? observation : undefined;
 }
 
 /** Set while the operator says that the JobManager does not know the job. */

@@ -5,7 +5,7 @@ import { changesOf, dotted } from "../../plan/step.ts";
 import type { Context } from "../rule.ts";
 import { FINALIZERS } from "./common-steps.ts";
 import { parseNote } from "./finished-note.ts";
-import { knownEvents, lastStartedAt, sightingOf } from "./history.ts";
+import { knownEvents, lastStartedAt, observationOf } from "./history.ts";
 
 /**
  * The status is older than the resource, so it was written for a predecessor of the same name, and nothing has run
@@ -26,10 +26,10 @@ export const didWeFreePredecessor = (job: FlinkResource, { memory }: Context): b
     );
 
 const wasSeenRunning = (resource: FlinkResource, context: Context): boolean =>
-  lastStartedAt(resource, context) > 0 || sightingOf(resource, context)?.state === "RUNNING";
+  lastStartedAt(resource, context) > 0 || observationOf(resource, context)?.state === "RUNNING";
 
 function hasHadCluster(resource: FlinkResource, context: Context): boolean {
-  const jobManager = jobManagerOf(resource, context.inventory);
+  const jobManager = jobManagerOf(resource, context.cache);
   return (
     (!isUnknown(jobManager) && jobManager?.ownerUids.includes(resource.uid)) ||
     parseNote(resource.finishedNote)?.uid === resource.uid ||

@@ -39,8 +39,8 @@ export function switchRecoveryOff(resource: FlinkResource, jobId: string, ending
   ]);
 }
 
-export function hasNewRunStarted(resource: FlinkResource, note: FinishedNote, { inventory }: Context): boolean {
-  const jobManager = jobManagerOf(resource, inventory);
+export function hasNewRunStarted(resource: FlinkResource, note: FinishedNote, { cache }: Context): boolean {
+  const jobManager = jobManagerOf(resource, cache);
   if (!jobManager || isUnknown(jobManager) || isDeleting(jobManager)) return false;
   if (!isWanted(resource) || resource.reconciliationState !== "DEPLOYED") return false;
   return !isAboutCurrentRun(note, resource) || resource.jobState === "RUNNING";
@@ -70,8 +70,7 @@ export function undoRecoveryKeys(
   if (!areKeysOff(resource)) return { refusal: "someone has changed the recovery keys since we set them" };
   if (hasNewRunStarted(resource, note, context)) return [switchRecoveryBack(resource, note, true)];
   const isParked = isSuspended(resource) && resource.reconciledSpec?.suspended === true;
-  const hasNotFlipped =
-    resource.jobManagerStatus === "READY" && jobManagerOf(resource, context.inventory) !== undefined;
+  const hasNotFlipped = resource.jobManagerStatus === "READY" && jobManagerOf(resource, context.cache) !== undefined;
   if (isParked || hasNotFlipped) return [switchRecoveryBack(resource, note, false)];
   return {
     refusal:
