@@ -3,15 +3,18 @@ import { build } from "esbuild";
 
 // A small young generation, and an old one that is collected early, keep resident memory low; see docs/performance.md.
 const shebang = "#!/usr/bin/env -S node --max-semi-space-size=4 --heap-growing-percent=15";
-const requireForCommonJs = 'import{createRequire as r}from"node:module";const require=r(import.meta.url);';
+const requireForCommonJs = 'const require=process.getBuiltinModule("node:module").createRequire(import.meta.url);';
 
-// Moved into place whole, so that nothing ever runs half a bundle.
-const draft = `dist/main.${process.pid}.js`;
+// Chunks are named by their content and written first, so that nothing ever runs half a build.
+const draft = `main.${process.pid}`;
 
 await build({
-  entryPoints: ["src/main.ts"],
-  outfile: draft,
+  entryPoints: { [draft]: "src/main.ts" },
+  outdir: "dist",
+  chunkNames: "chunks/[name]-[hash]",
   bundle: true,
+  // A command, or a cloud's SDK, costs memory only once it is used.
+  splitting: true,
   minify: true,
   platform: "node",
   target: "node20.19",
@@ -20,5 +23,5 @@ await build({
   banner: { js: `${shebang}\n${requireForCommonJs}` },
   logLevel: "warning",
 });
-chmodSync(draft, 0o755);
-renameSync(draft, "dist/main.js");
+chmodSync(`dist/${draft}.js`, 0o755);
+renameSync(`dist/${draft}.js`, "dist/main.js");

@@ -55,7 +55,7 @@ export function approve(target: string, flags: Flags & { yes?: boolean; from?: s
       planId: pending.planId,
       from,
     };
-    await ledger.storage.setControls({ [approvalKey(resource.uid)]: approval });
+    await ledger.setControls({ [approvalKey(resource.uid)]: approval });
     print(`Approved by ${by}. The daemon applies this plan once, if it is unchanged, within the next hour.`);
     if (waitingFor && !["approval", "person"].includes(waitingFor.gate))
       print(`For now it is held: ${waitingFor.reason}.`);

@@ -1,14 +1,14 @@
 import { UserError } from "../base/errors.ts";
 import type { Config } from "../config/schema.ts";
+import { liveAccess } from "../detect/lookups.ts";
+import { isStoragePath } from "../flink/checkpoint.ts";
 import { type ResourceName, titleOf } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
 import { whoAmI } from "../kube/access.ts";
 import { auditLog } from "../notify/audit-log.ts";
 import { KubernetesEvents } from "../notify/kubernetes-events.ts";
 import { createLog } from "../notify/logger.ts";
-import { liveLookups } from "../observe/live-lookups.ts";
 import { findOperatorVersion } from "../observe/live-snapshot.ts";
-import { FlinkRest, isStoragePath } from "../observe/rest.ts";
 import { readAfresh, type Surroundings } from "../remediate/confirm.ts";
 import { Executor, type Outcome } from "../remediate/execute.ts";
 import { Recorder } from "../remediate/recorder.ts";
@@ -41,10 +41,10 @@ export async function openWorkbench(
   const published = hasOwnPolicy ? undefined : publishedConfig(ledger);
   const policy = published ?? config;
   const surroundings: Surroundings = {
-    lookups: liveLookups(client, new FlinkRest(client, config.flinkRestUrl)),
+    lookups: liveAccess(client, config).lookups,
     operatorVersion:
       config.operatorVersion ?? published?.operatorVersion ?? (await findOperatorVersion(client, [name.namespace])),
-    memory: { observation: (uid) => tables.sightings.get(uid), writes: (of) => tables.writesTo(of) },
+    memory: { observation: (uid) => tables.observations.get(uid), writes: (of) => tables.writesTo(of) },
   };
   const log = createLog(process.stderr);
   const events = new KubernetesEvents(client, log);

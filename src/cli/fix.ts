@@ -44,7 +44,7 @@ async function fixOnce(
   const { tables } = ledger;
   const { policy, by } = bench;
   const { resource, context } = await bench.look();
-  const cleanup = findCleanup(name, resource, context);
+  const cleanup = await findCleanup(name, resource, context);
   const evaluation =
     resource || !cleanup ? await evaluate(requireResource(resource, name), context, policy) : undefined;
   const found = evaluation?.finding ?? cleanup;

@@ -43,8 +43,8 @@ export async function runProgram(argv: string[]): Promise<number> {
   const state = [...cluster, "stateNamespace"] as const;
   const namespaces = () =>
     new Option("-n, --namespace <name>", "only this namespace; may be repeated").argParser(collect);
-  const output = () =>
-    new Option("-o, --output <format>", "the output's format").choices(["table", "json"]).default("table");
+  const output = (...more: string[]) =>
+    new Option("-o, --output <format>", "the output's format").choices(["table", "json", ...more]).default("table");
 
   add(
     "run",
@@ -63,9 +63,23 @@ export async function runProgram(argv: string[]): Promise<number> {
     async () => (await import("./scan.ts")).scanCommand,
   )
     .option("-f, --filename <path>", "a dump, a folder of dumps, or - for standard input; may be repeated", collect)
+    .option("--complete", "the dumps hold every kind of the documented command, so a missing kind is absent")
+    .option("--save <file>", "also write a redacted dump of all that was read")
     .option("--now <time>", "judge as of this time, such as 2026-12-25T05:00:00Z")
     .addOption(namespaces())
     .addOption(output());
+  add(
+    "why <kind/name>",
+    "show one resource's state, cause, evidence and next step",
+    ["namespace", "config", ...cluster, "restUrl", "operatorVersion"],
+    async () => (await import("./why.ts")).why,
+  ).addOption(output());
+  add(
+    "checkpoints <kind/name>",
+    "list what a job could be restored from",
+    ["namespace", "config", ...state, "restUrl"],
+    async () => (await import("./checkpoints.ts")).checkpoints,
+  ).addOption(output());
   add(
     "fix <kind/name>",
     "fix one resource, through the daemon's gates and audit",
@@ -95,6 +109,41 @@ export async function runProgram(argv: string[]): Promise<number> {
   )
     .addOption(namespaces())
     .addOption(output());
+  const auditLogs = () =>
+    new Option("-f, --filename <path>", "a saved audit log, or - for standard input; may be repeated").argParser(
+      collect,
+    );
+  const until = () => new Option("--now <time>", "count back from this time, such as 2026-12-25T05:00:00Z");
+  add(
+    "history [kind/name]",
+    "show past incidents, each with its timeline",
+    [...cluster],
+    async () => (await import("./history.ts")).history,
+  )
+    .option("--since <duration>", "how far to go back, such as 7d")
+    .addOption(until())
+    .addOption(auditLogs())
+    .addOption(namespaces())
+    .addOption(output());
+  add(
+    "report",
+    "sum up what was fixed or would have been, and which rules look ready for enforce",
+    [...cluster],
+    async () => (await import("./report.ts")).report,
+  )
+    .option("--since <duration>", "how far to go back", "7d")
+    .addOption(until())
+    .addOption(auditLogs())
+    .addOption(namespaces())
+    .addOption(output("markdown"));
+  add(
+    "dashboard",
+    "serve a read-only page on loopback, with your own rights",
+    [...cluster],
+    async () => (await import("./dashboard.ts")).dashboard,
+  )
+    .option("--listen <host:port>", "a loopback address to serve on")
+    .addOption(namespaces());
   add("pause", "stop all fixes; detection and alerts go on", [...state], async () => (await import("./pause.ts")).pause)
     .requiredOption("--reason <text>", "why, for the audit and for others on call")
     .option("--for <duration>", "resume by itself after this long, such as 2h");
@@ -110,10 +159,9 @@ export async function runProgram(argv: string[]): Promise<number> {
     [],
     async () => (await import("./explain.ts")).explain,
   );
-  add("validate <file>", "check a config file", [], async () => (await import("./validate.ts")).validate).option(
-    "--send-test",
-    "send a test message to each alert destination",
-  );
+  add("validate <file>", "check a config file", [], async () => (await import("./validate.ts")).validate)
+    .option("--send-test", "send a test message to each alert destination")
+    .option("--test-storage", "list each storage entry, with this environment's credentials");
 
   // A reader that has seen enough, such as head, is no error.
   process.stdout.on("error", () => {});

@@ -1,4 +1,5 @@
 import { UserError } from "../base/errors.ts";
+import type { Config } from "../config/schema.ts";
 import type { ScanResult } from "../detect/scan.ts";
 import type { ClusterView } from "../flink/view.ts";
 import { DUMP_COMMAND } from "../input/dump-command.ts";
@@ -14,8 +15,8 @@ export interface ScanSource {
   close?(): void;
 }
 
-export async function openDumps(paths: string[]): Promise<ScanSource> {
-  const dump = new Dump();
+export async function openDumps(paths: string[], config: Config): Promise<ScanSource> {
+  const dump = new Dump(config);
   await readDumps(paths, (object, origin) => dump.add(object, origin));
   const hasResources = dump.cache.resources().length > 0;
   if (

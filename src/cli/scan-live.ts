@@ -1,9 +1,8 @@
 import type { Config } from "../config/schema.ts";
+import { liveAccess } from "../detect/lookups.ts";
 import { titleOf } from "../flink/names.ts";
 import { KubeClient } from "../kube/client.ts";
-import { liveLookups } from "../observe/live-lookups.ts";
 import { findOperatorVersion, LiveSnapshot } from "../observe/live-snapshot.ts";
-import { FlinkRest } from "../observe/rest.ts";
 import type { ScanSource } from "./scan-dumps.ts";
 
 export async function openCluster(config: Config): Promise<ScanSource> {
@@ -13,7 +12,7 @@ export async function openCluster(config: Config): Promise<ScanSource> {
     const operatorVersion = config.operatorVersion ?? (await findOperatorVersion(client, config.namespaces));
     const malformed = cache.resources().filter((resource) => resource.malformed);
     return {
-      view: { cache, operatorVersion, lookups: liveLookups(client, new FlinkRest(client, config.flinkRestUrl)) },
+      view: { cache, operatorVersion, lookups: liveAccess(client, config).lookups },
       notes: blindSpots.map(({ why }) => why),
       problems: () => malformed.map((resource) => `skipped ${titleOf(resource)} because ${resource.malformed}`),
       close: () => client.close(),

@@ -20,7 +20,7 @@ export async function scanCommand(flags: ScanFlags): Promise<number> {
   const config = await configFrom(flags);
   const given = flags.now === undefined ? undefined : parseTime(flags.now);
   const source = flags.filename
-    ? await openDumps(flags.filename)
+    ? await openDumps(flags.filename, config)
     : await (await import("./scan-live.ts")).openCluster(config);
   const now = given ?? Date.now();
   const { cache, lookups } = source.view;
@@ -54,7 +54,7 @@ function parseTime(text: string): number {
   return time;
 }
 
-function toJson({ rule, resource, verdict, reason, evidence, steps }: Finding): object {
+function toJson({ rule, resource, verdict, severity, reason, cause, advice, evidence, steps }: Finding): object {
   const { kind, namespace, name } = resource;
   return {
     rule: rule.id,
@@ -62,8 +62,10 @@ function toJson({ rule, resource, verdict, reason, evidence, steps }: Finding): 
     namespace,
     name,
     verdict,
-    severity: rule.severity,
+    severity,
     reason,
+    cause,
+    advice,
     evidence,
     steps: steps.map(withCommand),
   };

@@ -12,7 +12,10 @@ import { DECLINED, OK } from "./exit-codes.ts";
 import { print, printAside } from "./terminal.ts";
 
 /** Checks the file alone, without the variables, and says how it was understood. */
-export async function validate(file: string, { sendTest }: { sendTest?: boolean }): Promise<number> {
+export async function validate(
+  file: string,
+  { sendTest }: { sendTest?: boolean; testStorage?: boolean },
+): Promise<number> {
   const config = await loadConfig({ config: file }, {});
   const writers = describeWriters(config);
   const outlook = writers.length > 0 ? "These rules may write:" : "No rule may write: it is a dry run.";

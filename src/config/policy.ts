@@ -1,5 +1,5 @@
 import { RULES } from "../rules/index.ts";
-import type { Rule } from "../rules/rule.ts";
+import type { Diagnosis, Rule, Severity, Tuning } from "../rules/rule.ts";
 import type { Config, Mode } from "./schema.ts";
 
 interface Subject {
@@ -10,6 +10,14 @@ interface Subject {
 export const isOff = (config: Config, rule: Rule): boolean => config.rules[rule.id]?.mode === "off";
 
 export const afterOf = (config: Config, rule: Rule): number => config.rules[rule.id]?.after ?? rule.after;
+
+export function tuningOf(config: Config, rule: Rule): Tuning {
+  const own = config.rules[rule.id]?.thresholds;
+  return { after: afterOf(config, rule), thresholds: own ?? rule.thresholds ?? {}, restore: config.restore };
+}
+
+export const severityFor = (config: Config, rule: Rule, { severity, preventive }: Diagnosis): Severity =>
+  preventive ? "info" : (config.rules[rule.id]?.severity ?? severity ?? rule.severity);
 
 /** The furthest that the rule may go on any resource. A rule that is off still clears its leftovers, in the file's mode. */
 export function widestModeOf(config: Config, rule: Rule): Mode {

@@ -1,9 +1,15 @@
 import * as z from "zod";
-import { DAY, HOUR, MINUTE, SECOND } from "../base/duration.ts";
+import { HOUR, MINUTE, SECOND } from "../base/duration.ts";
 import { parseVersion } from "../flink/operator-version.ts";
 import { parseLabelSelector } from "../kube/label-selector.ts";
+import { RULES } from "../rules/index.ts";
+import { type Rule, SEVERITIES } from "../rules/rule.ts";
 import { destinationsSchema } from "./destination.ts";
 import { freezeSchema } from "./freeze.ts";
+import { incidentShape } from "./incidents.ts";
+import { restorePolicyShape, storageShape } from "./rescue.ts";
+import { samplingShape } from "./sampling.ts";
+import { tenantShape } from "./tenants.ts";
 import {
   count,
   cronExpression,
@@ -12,7 +18,6 @@ import {
   namespaceName,
   oneOf,
   parsed,
-  RULE_IDS,
   section,
   text,
   timezone,
@@ -37,7 +42,16 @@ const enforceOn = section({
 // Helm reads YAML 1.1, where a bare `off` is false.
 const ruleMode = z.preprocess((mode) => (mode === false ? "off" : mode), oneOf(["off", ...MODES]));
 
-const ruleSettings = section({ mode: ruleMode.optional(), after: duration().optional(), enforceOn });
+function ruleSettings({ thresholds = {} }: Rule) {
+  const counts = Object.entries(thresholds).map(([name, value]) => [name, count(1).default(value)] as const);
+  return section({
+    mode: ruleMode.optional(),
+    after: duration().optional(),
+    severity: oneOf(SEVERITIES).optional(),
+    thresholds: section(Object.fromEntries(counts)).optional(),
+    enforceOn,
+  });
+}
 
 const limit = (max: number, per: string) =>
   section({ max: count(0).default(max), per: duration(SECOND).prefault(per) }).prefault({});
@@ -46,7 +60,7 @@ const limit = (max: number, per: string) =>
 const policyShape = {
   mode: oneOf(MODES).default("dry-run"),
   enforceOn,
-  rules: section(Object.fromEntries(RULE_IDS.map((id) => [id, ruleSettings.optional()]))).prefault({}),
+  rules: section(Object.fromEntries(RULES.map((rule) => [rule.id, ruleSettings(rule).optional()]))).prefault({}),
   limits: section({ perResource: limit(3, "1h"), global: limit(30, "10m") }).prefault({}),
   storm: section({
     resources: count(1).default(10),
@@ -55,22 +69,25 @@ const policyShape = {
   }).prefault({}),
   breaker: section({ failures: count(1).default(3) }).prefault({}),
   verify: section({ within: duration(SECOND).prefault("10m"), stableFor: duration().prefault("1m") }).prefault({}),
+  ...restorePolicyShape,
   freezes: listOf(freezeSchema).default([]),
 };
 export const POLICY_KEYS = Object.keys(policyShape);
 
 export const configSchema = section({
   ...policyShape,
+  ...samplingShape,
+  ...storageShape,
+  ...incidentShape,
+  ...tenantShape,
   kubeconfig: text.optional(),
   context: text.optional(),
   namespaces: listOf(namespaceName).default([]),
   stateNamespace: namespaceName.optional(),
   listen: parsed("HOST:PORT, such as 127.0.0.1:8080", parseAddress).optional(),
-  flinkRestUrl: urlTemplate("name", "namespace", "port").optional(),
   operatorVersion: parsed('a version such as "1.14"', parseVersion).optional(),
   clusterName: text.optional(),
   runbookUrl: urlTemplate("rule").optional(),
-  checkpoints: section({ every: duration(100, DAY).prefault("1m"), concurrency: count(0).default(16) }).prefault({}),
   sweep: section({ cron: cronExpression.prefault("* * * * *") }).prefault({}),
   watch: section({ timeout: duration(SECOND, 2 * MINUTE).prefault("30s") }).prefault({}),
   lease: section({ duration: duration(3 * SECOND, HOUR).prefault("15s") }).prefault({}),

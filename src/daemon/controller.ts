@@ -19,6 +19,7 @@ import { Verifier } from "../remediate/verify.ts";
 import { Writer } from "../remediate/writer.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { Observations } from "../store/observations.ts";
+import type { Incident } from "../store/records.ts";
 import { prune } from "../store/retention.ts";
 import { CURRENT } from "../store/tables.ts";
 import { WorkQueue } from "./queue.ts";
@@ -32,6 +33,8 @@ export interface ControllerParts {
   recorder: Recorder;
   observations: Observations;
   log: Log;
+  onIncident(incident: Incident): void;
+  onReconciled(durationMs: number): void;
   /** Throws unless this replica holds the Lease. */
   fence(): void;
   /** True for a leader, and for an observer. */
@@ -161,6 +164,14 @@ export class Controller {
         detail: `${pause.by} paused all fixes${until}: ${pause.reason}`,
       });
     }
+  }
+
+  get ended(): AbortSignal {
+    return this.#ending.signal;
+  }
+
+  stopReconciling(): Promise<void> {
+    return this.queue.close();
   }
 
   async end(): Promise<void> {

@@ -1,4 +1,7 @@
+import { hostname } from "node:os";
 import cron, { type ScheduledTask } from "node-cron";
+import { Registry } from "prom-client";
+import { SYSTEM_CLOCK } from "../base/clock.ts";
 import { SECOND } from "../base/duration.ts";
 import { messageOf } from "../base/errors.ts";
 import { valueAt } from "../base/fields.ts";
@@ -6,123 +9,164 @@ import type { Log } from "../base/log.ts";
 import { sleep } from "../base/sleep.ts";
 import { writingRules } from "../config/policy.ts";
 import type { Config } from "../config/schema.ts";
+import { liveAccess } from "../detect/lookups.ts";
 import { KINDS } from "../flink/names.ts";
 import { type KubeClient, METADATA_ONLY } from "../kube/client.ts";
 import { Election, type Role } from "../kube/election.ts";
 import { explainFailure } from "../kube/errors.ts";
 import { Informer } from "../kube/informer.ts";
-import { countForDigest, takeDigest } from "../notify/digest.ts";
-import { liveLookups } from "../observe/live-lookups.ts";
-import { FlinkRest } from "../observe/rest.ts";
 import { WatchedCluster } from "../observe/watched-cluster.ts";
 import { Recorder } from "../remediate/recorder.ts";
 import type { Reporter } from "../remediate/transition.ts";
 import { Ledger, type LedgerNews } from "../store/ledger.ts";
 import { Observations } from "../store/observations.ts";
 import { LEASE_NAME, LEDGER_NAME, LedgerStorage, STATE_LABELS } from "../store/storage.ts";
-import { CheckpointPoller } from "./checkpoint-poller.ts";
 import { Controller } from "./controller.ts";
 import { findMissingPermissions, neededPermissions } from "./permissions.ts";
+import type { DaemonParts, Service } from "./service.ts";
+import { checkpointTracking } from "./services/checkpoint-tracking.ts";
+import { incidentReports } from "./services/incident-reports.ts";
+import { notifying } from "./services/notifying.ts";
+import { sampling } from "./services/sampling.ts";
+import { tenantApprovals } from "./services/tenant-approvals.ts";
 
-/** Every replica watches. The one that holds the Lease also runs a term, in which it judges and acts. */
+const SERVICES = [notifying, checkpointTracking, sampling, incidentReports, tenantApprovals];
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+function ownRunbooks({ host, port }: Address): string {
+  const reachable = ["", "0.0.0.0", "::"].includes(host) ? hostname() : host;
+  return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}/runbooks/{rule}.md`;
+}
+
+/** Every replica watches. The one that holds the Lease also runs the controller, which evaluates and acts. */
 export class Daemon {
-  readonly reporters: Reporter[] = [];
-  readonly cluster: WatchedCluster;
-  readonly ledger: Ledger;
-  readonly election: Election;
-  readonly stateNamespace: string;
-  readonly #observations: Observations;
+  readonly parts: DaemonParts;
+  readonly #ledger: Ledger;
+  readonly #election: Election;
   readonly #recorder: Recorder;
-  readonly #rest: FlinkRest;
+  readonly #services: Service[];
   readonly #watching = new AbortController();
   readonly #campaigning = new AbortController();
   #controller: Controller | undefined;
   #handover: Promise<void> = Promise.resolve();
-  #tasks: ScheduledTask[] = [];
+  #sweeps: ScheduledTask | undefined;
   #campaign: Promise<void> | undefined;
 
-  constructor(
-    private readonly client: KubeClient,
-    private readonly config: Config,
-    private readonly log: Log,
-  ) {
-    this.stateNamespace = config.stateNamespace ?? client.transport.access.namespace;
-    this.#rest = new FlinkRest(client, config.flinkRestUrl, this.#watching.signal);
-    this.election = new Election(client, {
-      namespace: this.stateNamespace,
+  constructor(client: KubeClient, config: Config, log: Log, listen: Address) {
+    const { access } = client.transport;
+    const stateNamespace = config.stateNamespace ?? access.namespace;
+    this.#election = new Election(client, {
+      namespace: stateNamespace,
       name: LEASE_NAME,
       labels: STATE_LABELS,
       durationMs: config.lease.duration,
       onRole: (role, cause) => this.#takeRole(role, cause),
     });
-    this.ledger = new Ledger(new LedgerStorage(client, this.stateNamespace), {
-      fence: this.election.fence,
+    const ledger = new Ledger(new LedgerStorage(client, stateNamespace), {
+      fence: this.#election.fence,
       onRead: (news) => this.#followLedger(news),
       onProblem: (cause) => {
         if (cause) log.error("no fix can be applied without the ledger", { cause });
         this.#controller?.revisitIncidents();
       },
     });
-    this.#observations = new Observations(this.ledger.tables);
+    this.#ledger = ledger;
+    const isInCharge = (): boolean => this.#election.role !== "standby";
+    const reporters: Reporter[] = [];
     this.#recorder = new Recorder({
-      ledger: this.ledger,
-      reporters: this.reporters,
+      ledger,
+      reporters,
       log,
       isDryRun: writingRules(config).length === 0,
-      maySpeak: this.isInCharge,
-      onRecord: (transition) => config.digest && countForDigest(this.ledger.tables, transition),
+      maySpeak: isInCharge,
+      onRecord: (transition) => this.#each((service) => service.onRecord?.(transition)),
     });
-    this.cluster = new WatchedCluster({
+    const cluster = new WatchedCluster({
       client,
       namespaces: config.namespaces,
       timeoutMs: config.watch.timeout,
       log,
       onChange: (name) => this.#controller?.queue.add(name),
-      onResource: (current, previous) => this.#observations.follow(current, previous),
+      onResource: (current, previous) => this.#each((service) => service.onResource?.(current, previous)),
       onBroadChange: () => this.#controller?.sweep(),
     });
+    this.parts = {
+      ...liveAccess(client, config, { signal: this.#watching.signal }),
+      client,
+      config,
+      log,
+      clock: SYSTEM_CLOCK,
+      origin: {
+        clusterName: config.clusterName ?? access.clusterName,
+        runbookUrl: config.runbookUrl ?? ownRunbooks(listen),
+        stateNamespace,
+        tenantApproval: config.tenantApproval,
+      },
+      cluster,
+      store: ledger,
+      stateNamespace,
+      observations: new Observations(ledger.tables),
+      registry: new Registry(),
+      role: () => this.#election.role,
+      isInCharge,
+      requeue: (name) => this.#controller?.queue.add(name, "routine"),
+      announce: (draft) => this.#recorder.announce(draft),
+      queueDepth: () => this.#controller?.queue.depth ?? 0,
+    };
+    this.#services = SERVICES.map((create) => create(this.parts));
+    reporters.push(...this.#services.flatMap((service) => service.reporters ?? []));
   }
 
-  readonly isInCharge = (): boolean => this.election.role !== "standby";
-
   start(): void {
-    const { config, log } = this;
+    const { config, log, cluster } = this.parts;
     const { signal } = this.#watching;
-    void this.cluster.run(signal);
+    void cluster.run(signal);
     void this.#watchLedger(signal);
     void this.#onceSynced(signal);
     void this.#checkPermissions(signal);
-
     const complain = (problem: unknown): void => log.warn("a scheduled task failed", { cause: messageOf(problem) });
     const options = { noOverlap: true, logger: { info: () => {}, debug: () => {}, warn: () => {}, error: complain } };
-    this.#tasks.push(cron.schedule(config.sweep.cron, () => this.#controller?.sweep(), options));
-    if (config.digest) {
-      const send = () =>
-        this.#controller && this.#recorder.announce(takeDigest(this.ledger.tables, config.mode === "dry-run"));
-      this.#tasks.push(cron.schedule(config.digest.cron, send, { ...options, timezone: config.digest.timezone }));
-    }
+    this.#sweeps = cron.schedule(config.sweep.cron, () => this.#controller?.sweep(), options);
   }
 
-  /** Finishes the writes in flight and stores the ledger. The Lease is kept, so that Events can still be written. */
-  async stopWorking(): Promise<void> {
+  /** Finishes the writes in flight, lets the services drain, stores everything, and gives up the Lease. */
+  async stop(): Promise<void> {
     this.#watching.abort();
-    for (const task of this.#tasks) await task.destroy();
+    await this.#sweeps?.destroy();
+    await this.#handover;
+    await this.#controller?.stopReconciling();
+    await this.#ledger.saved(0);
+    await Promise.all(this.#services.map((service) => service.drain?.()));
     await this.#handOver(false);
-  }
-
-  async resign(): Promise<void> {
     this.#campaigning.abort();
     await this.#campaign;
-    await this.election.release();
+    await this.#election.release();
+  }
+
+  /** A service that throws must not stop the others, nor the watch or the fix that called it. */
+  #each(call: (service: Service) => Promise<void> | void): void {
+    const complain = (error: unknown): void => this.parts.log.error("a service failed", { cause: messageOf(error) });
+    for (const service of this.#services) {
+      try {
+        call(service)?.catch(complain);
+      } catch (error) {
+        complain(error);
+      }
+    }
   }
 
   /** A replica that cannot see the cluster must not keep the Lease from one that can. */
   async #onceSynced(signal: AbortSignal): Promise<void> {
-    while (!this.cluster.hasSynced && !signal.aborted) await sleep(10, signal);
+    const { cluster, log } = this.parts;
+    while (!cluster.hasSynced && !signal.aborted) await sleep(10, signal);
     if (signal.aborted) return;
-    this.log.info("caches are in sync", { resources: this.cluster.cache.resources().length });
-    this.#campaign = this.election.run(this.#campaigning.signal);
-    void new CheckpointPoller(this.cluster.cache, this.#rest, this.#observations, this.config.checkpoints).run(signal);
+    log.info("caches are in sync", { resources: cluster.cache.resources().length });
+    this.#campaign = this.#election.run(this.#campaigning.signal);
+    this.#each((service) => service.run?.(signal));
     while (!signal.aborted) {
       this.#controller?.tick();
       await sleep(SECOND, signal);
@@ -131,42 +175,39 @@ export class Daemon {
 
   #takeRole(role: Role, cause: unknown): void {
     if (this.#watching.signal.aborted) return;
+    const { log } = this.parts;
     if (role === "observer")
-      this.log.warn("cannot use the Lease, so only watching and reporting", { cause: explainFailure(cause) });
-    else this.log.info(role === "leader" ? "leading" : "standing by", { identity: this.election.identity });
+      log.warn("cannot use the Lease, so only watching and reporting", { cause: explainFailure(cause) });
+    else log.info(role === "leader" ? "leading" : "standing by", { identity: this.#election.identity });
     void this.#handOver(role !== "standby");
   }
 
-  #handOver(toNewController: boolean): Promise<void> {
+  #handOver(staysInCharge: boolean): Promise<void> {
     const ending = this.#controller?.end();
     this.#controller = undefined;
     this.#handover = this.#handover.then(async () => {
       await Promise.all([ending, this.#controller?.end()]);
       this.#controller = undefined;
-      await (toNewController ? this.ledger.open() : this.ledger.close());
-      if (toNewController) this.#startController();
+      await (staysInCharge ? this.#ledger.open() : this.#ledger.close());
+      if (staysInCharge) this.#startController();
     });
     return this.#handover;
   }
 
   #startController(): void {
-    const { client, config, cluster, ledger, log, isInCharge } = this;
-    const lookups = liveLookups(client, this.#rest);
-    const [recorder, observations, fence] = [this.#recorder, this.#observations, this.election.fence];
-    this.#controller = new Controller({
-      client,
-      config,
-      cluster,
-      lookups,
-      ledger,
-      recorder,
-      observations,
-      log,
-      fence,
-      isInCharge,
+    const controller = new Controller({
+      ...this.parts,
+      lookups: Object.assign({}, this.parts.lookups, ...this.#services.map(({ lookups }) => lookups)),
+      ledger: this.#ledger,
+      recorder: this.#recorder,
+      fence: this.#election.fence,
+      onIncident: (incident) => this.#each((service) => service.onIncident?.(incident)),
+      onReconciled: (durationMs) => this.#each((service) => service.onReconciled?.(durationMs)),
     });
-    this.#controller.acknowledgeLedger();
-    this.#controller.sweep();
+    this.#controller = controller;
+    this.#each((service) => service.lead?.(controller.ended));
+    controller.acknowledgeLedger();
+    controller.sweep();
   }
 
   #followLedger({ actions, history, haveControlsChanged }: LedgerNews): void {
@@ -178,28 +219,24 @@ export class Daemon {
   }
 
   #watchLedger(signal: AbortSignal): Promise<void> {
-    return new Informer(this.client, {
-      selection: {
-        kind: KINDS.ConfigMap,
-        namespace: this.stateNamespace,
-        fieldSelector: `metadata.name=${LEDGER_NAME}`,
-      },
-      timeoutMs: this.config.watch.timeout,
+    const { client, config, stateNamespace } = this.parts;
+    return new Informer(client, {
+      selection: { kind: KINDS.ConfigMap, namespace: stateNamespace, fieldSelector: `metadata.name=${LEDGER_NAME}` },
+      timeoutMs: config.watch.timeout,
       accept: METADATA_ONLY,
       project: (object) => String(valueAt(object, ["metadata", "resourceVersion"])),
-      onChange: (resourceVersion) => this.ledger.notice(resourceVersion),
+      onChange: (resourceVersion) => this.#ledger.notice(resourceVersion),
       onState: () => {},
     }).run(signal);
   }
 
   async #checkPermissions(signal: AbortSignal): Promise<void> {
+    const { client, config, stateNamespace, log } = this.parts;
     while (!signal.aborted) {
-      const missing = await findMissingPermissions(
-        this.client,
-        neededPermissions(this.config, this.stateNamespace),
-      ).catch(() => undefined);
+      const needs = neededPermissions(config, stateNamespace);
+      const missing = await findMissingPermissions(client, needs).catch(() => undefined);
       for (const each of missing ?? [])
-        this.log.warn("a permission is missing; grant it to this service account", { ...each });
+        log.warn("a permission is missing; grant it to this service account", { ...each });
       if (missing) return;
       await sleep(5 * SECOND, signal);
     }

@@ -28,6 +28,10 @@ export class WorkQueue {
     this.#schedule();
   }
 
+  get depth(): number {
+    return this.#urgent.size + this.#routine.size + this.#running.size;
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
     for (const timer of this.#timers.values()) clearTimeout(timer);

@@ -1,10 +1,11 @@
-import { afterOf, isOff } from "../config/policy.ts";
+import { afterOf, isOff, severityFor, tuningOf } from "../config/policy.ts";
 import type { Config } from "../config/schema.ts";
 import { type ResourceName, refOf } from "../flink/names.ts";
 import { formatVersion, isBefore, parseVersion } from "../flink/operator-version.ts";
 import type { FlinkResource } from "../flink/resource.ts";
 import { RULES } from "../rules/index.ts";
 import type { Context, Finding, Rule } from "../rules/rule.ts";
+import { explain } from "./explain.ts";
 import { guardSpecChanges } from "./spec-guards.ts";
 
 /** When each rule first saw its symptom on one resource, for states that carry no timestamp. */
@@ -31,7 +32,10 @@ export async function evaluate(
   const firstSeen = new Map<string, number>();
   let readUnwatched = false;
   for (const rule of resource.malformed ? [] : RULES) {
-    const symptom = rule.kinds.includes(resource.kind) && !isOff(config, rule) && rule.detect(resource, context);
+    const symptom =
+      rule.kinds.includes(resource.kind) &&
+      !isOff(config, rule) &&
+      rule.detect(resource, context, tuningOf(config, rule));
     if (!symptom) continue;
     const seenAt = seenBefore ? (seenBefore.get(rule.id) ?? context.now) : 0;
     const after = afterOf(config, rule);
@@ -50,22 +54,34 @@ export async function evaluate(
     }
     const since = diagnosis.since ?? symptom.since;
     if (context.now < dueFrom(since)) return waitUntil(dueFrom(since));
-    const finding: Finding = { purpose: "attempt", ...diagnosis, rule, resource: refOf(resource) };
+    const finding: Finding = {
+      purpose: "attempt",
+      ...explain(rule, diagnosis, resource, context),
+      severity: severityFor(config, rule, diagnosis),
+      rule,
+      resource: refOf(resource),
+    };
     const guarded = guardSpecChanges(withCure(finding, context), resource, context);
     return { finding: guarded, isUntimed: since === undefined, readUnwatched, firstSeen };
   }
   return { readUnwatched, firstSeen };
 }
 
-export function findCleanup(
+export async function findCleanup(
   name: ResourceName,
   resource: FlinkResource | undefined,
   context: Context,
-): Finding | undefined {
+): Promise<Finding | undefined> {
   for (const rule of resource?.malformed ? [] : RULES) {
-    const found = rule.kinds.includes(name.kind) ? rule.cleanup?.(name, resource, context) : undefined;
+    const found = rule.kinds.includes(name.kind) ? await rule.cleanup?.(name, resource, context) : undefined;
     if (!found) continue;
-    const finding: Finding = { ...found, rule, purpose: "cleanup", resource: refOf({ ...name, uid: found.uid }) };
+    const finding: Finding = {
+      ...explain(rule, found, resource, context),
+      severity: rule.severity,
+      rule,
+      purpose: "cleanup",
+      resource: refOf({ ...name, uid: found.uid }),
+    };
     return resource ? guardSpecChanges(finding, resource, context) : finding;
   }
   return undefined;

@@ -36,7 +36,7 @@ export async function scan(context: Context, config: Config): Promise<ScanResult
   await pLimit(CONCURRENT_DIAGNOSES).map(names.values(), async (name) => {
     const resource = cache.resource(name);
     const evaluation = resource && (await evaluate(resource, context, config));
-    const finding = evaluation?.finding ?? findCleanup(name, resource, context);
+    const finding = evaluation?.finding ?? (await findCleanup(name, resource, context));
     if (evaluation?.waiting && !finding) result.early.push({ resource: name, ...evaluation.waiting });
     if (finding)
       ((await checkIgnore(finding, resource, lookups))?.isIgnored ? result.ignored : result.findings).push(finding);

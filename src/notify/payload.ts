@@ -9,6 +9,9 @@ export interface Origin {
   clusterName: string;
   /** With `{rule}` in it. */
   runbookUrl: string | undefined;
+  stateNamespace?: string;
+  /** Tenants may approve their own plans. */
+  tenantApproval?: boolean;
 }
 
 export const commandFor = (verb: string, { kind, namespace, name }: ResourceName): string =>

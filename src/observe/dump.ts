@@ -12,7 +12,7 @@ import {
 } from "../flink/operator-version.ts";
 import { type FlinkResource, readResource } from "../flink/resource.ts";
 import { type OrUnknown, Unknown } from "../flink/unknown.ts";
-import type { ClusterView, Lookups } from "../flink/view.ts";
+import type { ClusterView, Lookups, ObjectLookups } from "../flink/view.ts";
 import {
   type Node,
   type Pod,
@@ -22,6 +22,8 @@ import {
   readPod,
   readReplicaSet,
 } from "../flink/workloads.ts";
+import { DumpCheckpoints } from "./dump-checkpoints.ts";
+import { DumpInsight } from "./dump-insight.ts";
 
 const EVIDENCE_KINDS: readonly Kind[] = ["FlinkDeployment", "Deployment", "ReplicaSet", "Pod", "ConfigMap", "Event"];
 
@@ -46,21 +48,26 @@ export class Dump implements ClusterView {
   readonly #operators: OperatorDeployment[] = [];
   readonly #pods: ByCluster<Pod> = new Map();
   readonly #replicaSets: ByCluster<ReplicaSet> = new Map();
-  readonly #haConfigMaps: ByCluster<ConfigMap> = new Map();
   readonly #configMaps = new Map<string, ConfigMap>();
   readonly #nodes = new Map<string, Node>();
   readonly #namespaces = new Map<string, Namespace>();
 
-  readonly lookups: Lookups = {
+  readonly #objectLookups: ObjectLookups = {
     pods: async (namespace, cluster) => this.#group("Pod", this.#pods, namespace, cluster),
     replicaSets: async (namespace, cluster) => this.#group("ReplicaSet", this.#replicaSets, namespace, cluster),
-    haConfigMaps: async (namespace, cluster) => this.#group("ConfigMap", this.#haConfigMaps, namespace, cluster),
     configMap: async (namespace, name) =>
       this.#configMaps.get(`${namespace}/${name}`) ?? this.#blindSpot("ConfigMap", namespace),
     node: async (name) => this.#nodes.get(name) ?? this.#blindSpot("Node", ""),
     namespace: async (name) => this.#namespaces.get(name),
-    jobs: async () => new Unknown("a dump cannot show what Flink's REST API says"),
   };
+  readonly #insight = new DumpInsight((kind, namespace) => this.#blindSpot(kind, namespace));
+  readonly #checkpoints: DumpCheckpoints;
+  readonly lookups: Lookups;
+
+  constructor(settings: DumpCheckpoints["settings"] = {}) {
+    this.#checkpoints = new DumpCheckpoints((kind, namespace) => this.#blindSpot(kind, namespace), settings);
+    this.lookups = { ...this.#objectLookups, ...this.#insight.lookups, ...this.#checkpoints.lookups };
+  }
 
   get operatorVersion(): Version | undefined {
     return agreedVersion(this.#operators);
@@ -74,12 +81,14 @@ export class Dump implements ClusterView {
   add(object: Record<string, unknown>, origin: string): void {
     const kind = String(object.kind);
     this.objectCount += 1;
-    if (!isKnownKind(kind) || !isOfExpectedGroup(kind, object.apiVersion)) return;
+    if (isKnownKind(kind) && !isOfExpectedGroup(kind, object.apiVersion)) return;
     this.#kindsSeen.add(kind);
     let namespace = "";
     try {
       namespace = new Fields(object).at("metadata").text("namespace") ?? "default";
-      this.#store(kind, namespace, object, origin);
+      if (isKnownKind(kind)) this.#store(kind, namespace, object, origin);
+      this.#insight.add(object);
+      this.#checkpoints.add(object);
     } catch (error) {
       if (!(error instanceof MalformedError)) throw error;
       this.#damaged.add(`${kind}/${kind === "Node" ? "" : namespace}`);
@@ -111,7 +120,6 @@ export class Dump implements ClusterView {
     } else if (kind === "ConfigMap") {
       const configMap = readConfigMap(object);
       this.#configMaps.set(`${namespace}/${configMap.name}`, configMap);
-      if (configMap.haFor) addTo(this.#haConfigMaps, namespace, configMap.haFor, configMap);
     } else if (kind === "Node") {
       this.#nodes.set(new Fields(object).at("metadata").requiredText("name"), readNode(object));
     } else if (kind === "Namespace") {

@@ -5,7 +5,7 @@ import { agreedVersion, readOperatorDeployment, type Version } from "../flink/op
 import { Unknown } from "../flink/unknown.ts";
 import type { KubeClient, Selection } from "../kube/client.ts";
 import { hasStatus } from "../kube/errors.ts";
-import { unreadable } from "./live-lookups.ts";
+import { unreadable } from "./reader.ts";
 import {
   DEPLOYMENT_SOURCE,
   eventSource,

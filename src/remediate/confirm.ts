@@ -37,7 +37,7 @@ export async function confirm(
   const { resource, context } = await readAfresh(client, finding.resource, surroundings);
   const again =
     finding.purpose === "cleanup"
-      ? findCleanup(finding.resource, resource, context)
+      ? await findCleanup(finding.resource, resource, context)
       : resource && (await evaluate(resource, context, config)).finding;
   if (!again || again.verdict !== finding.verdict || planIdFor(again) !== planIdFor(finding)) return undefined;
   return (await checkIgnore(again, resource, context.lookups)) ? undefined : { ...again, purpose: finding.purpose };

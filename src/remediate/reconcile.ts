@@ -60,7 +60,7 @@ export class Reconciler {
     const evaluation = resource ? await evaluate(resource, context, config, notes.firstSeen) : NO_EVALUATION;
     if (!this.parts.isActive()) return undefined;
     notes.firstSeen = evaluation.firstSeen;
-    const cleanup = findCleanup(name, resource, context);
+    const cleanup = await findCleanup(name, resource, context);
     const finding =
       this.#unlessReportedElsewhere(evaluation.finding) ?? (cleanup?.verdict === "fix" ? undefined : cleanup);
     const troubles = [finding?.rule.id, evaluation.finding?.rule.id, evaluation.waiting?.rule.id];

@@ -60,6 +60,10 @@ export class Recorder {
     const inherited = {
       incident: incident?.id,
       reason: incident?.reason,
+      phase: incident?.phase,
+      cause: incident?.cause,
+      causeText: incident?.causeText,
+      advice: incident?.advice,
       ignored: incident?.ignored,
       inStorm: incident?.inStorm,
     };

@@ -2,6 +2,7 @@ import type { Mode } from "../config/schema.ts";
 import type { ResourceRef } from "../flink/names.ts";
 import type { Step } from "../plan/step.ts";
 import type { Purpose, Severity, Verdict } from "../rules/rule.ts";
+import type { Phase } from "../store/records.ts";
 
 export const TRANSITION_TYPES = [
   "opened",
@@ -24,10 +25,17 @@ export const TRANSITION_TYPES = [
   "breaker-latched",
   "storm-started",
   "storm-ended",
+  "store-failed",
+  "store-recovered",
+  "store-deleted",
+  "audit-failed",
   "digest",
   "test",
 ] as const;
 export type TransitionType = (typeof TRANSITION_TYPES)[number];
+
+/** `person` is a suspend or a change to the spec that was not ours. `unwatched` says nothing of the resource's health. */
+export type Ending = "fix" | "person" | "itself" | "deleted" | "unwatched";
 
 /** One line of a storm's summary or of the digest. */
 export interface SummaryItem {
@@ -55,6 +63,17 @@ export interface Transition {
   mode?: Mode;
   /** What is wrong with the resource. */
   reason?: string | undefined;
+  cause?: string | undefined;
+  causeText?: string | undefined;
+  advice?: string[] | undefined;
+  /** The incident's phase after this transition. */
+  phase?: Phase | undefined;
+  /** When the trouble began. */
+  since?: number | undefined;
+  /** On `resolved`: what ended the incident. */
+  endedBy?: Ending;
+  /** The resource's labels, by which alerts are routed. */
+  labels?: Record<string, string> | undefined;
   evidence?: string[];
   steps?: Step[] | undefined;
   purpose?: Purpose;

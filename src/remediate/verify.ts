@@ -4,7 +4,7 @@ import type { Config } from "../config/schema.ts";
 import type { Cache } from "../flink/cache.ts";
 import type { ResourceName } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
-import { awaitsOperatorCleanup, isHealthy } from "../flink/state.ts";
+import { awaitsOperatorCleanup, endedByItself, isHealthy } from "../flink/state.ts";
 import { findRule } from "../rules/index.ts";
 import type { Action } from "../store/records.ts";
 import type { Tables } from "../store/tables.ts";
@@ -14,7 +14,7 @@ import type { Recorder } from "./recorder.ts";
 export type CuredSince = (rule: string) => number | undefined;
 
 export const isCured = (rule: string, resource: FlinkResource, cache: Cache): boolean =>
-  isHealthy(resource, cache) || findRule(rule)?.isCured?.(resource) === true;
+  isHealthy(resource, cache) || (findRule(rule)?.id === "finished-job-reconciling" && endedByItself(resource));
 
 /** Decides whether fixes worked, by the resource's status and not by a patch's reply. */
 export class Verifier {

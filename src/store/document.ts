@@ -15,6 +15,8 @@ const MAX_OBSERVATION_BYTES = 128 * 1024;
 
 export const EMPTY_DOCUMENT = JSON.stringify({ version: FORMAT_VERSION });
 
+const storedName = (name: TableName): string => (name === "observations" ? "sightings" : name);
+
 export class UnreadableLedger extends Error {}
 
 export type Decoded = { [N in TableName]: Map<string, RecordOf<N>> };
@@ -32,7 +34,9 @@ export function decode(text: string | undefined): Decoded {
     );
   }
   if ("gzip" in document) return decode(unpack(String(document.gzip)));
-  return Object.fromEntries(TABLE_NAMES.map((name) => [name, decodeTable(name, document[name] ?? {})])) as Decoded;
+  return Object.fromEntries(
+    TABLE_NAMES.map((name) => [name, decodeTable(name, document[storedName(name)] ?? {})]),
+  ) as Decoded;
 }
 
 function decodeTable(name: TableName, table: unknown): Map<string, object> {
@@ -94,16 +98,16 @@ export function encode(tables: Tables, now: number): Encoding {
     }
   };
   const newestFirst = <T extends { at: number }>(entries: [string, T][]) => entries.sort(([, a], [, b]) => b.at - a.at);
-  const observations = newestFirst(tables.sightings.entries());
+  const observations = newestFirst(tables.observations.entries());
 
   add(
     "actions",
     essentialActions(tables, now).map((action) => [action.id, withoutDetail(action)]),
     Number.POSITIVE_INFINITY,
   );
-  for (const name of ["daemons", "storms", "breakers", "marks"] as const) add(name, tables[name].entries());
+  for (const name of ["daemons", "storms", "breakers", "marks", "outbox"] as const) add(name, tables[name].entries());
   add(
-    "sightings",
+    "observations",
     observations.filter(([, { resource }]) => tables.incidents.get(keyOf(resource))),
     Math.min(room, 2 * MAX_OBSERVATION_BYTES),
   );
@@ -111,13 +115,13 @@ export function encode(tables: Tables, now: number): Encoding {
     "incidents",
     tables.incidents.entries().sort(([, a], [, b]) => Number(!a.pending) - Number(!b.pending)),
   );
-  add("sightings", observations, Math.min(room, MAX_OBSERVATION_BYTES));
+  add("observations", observations, Math.min(room, MAX_OBSERVATION_BYTES));
   add("actions", newestFirst(tables.actions.entries()));
   for (const name of ["history", "tallies"] as const) add(name, tables[name].entries());
 
   const parts = TABLE_NAMES.map((name) => {
     const records = [...written[name]].map(([key, json]) => `${JSON.stringify(key)}:${json}`);
-    return `"${name}":{${records.join(",")}}`;
+    return `"${storedName(name)}":{${records.join(",")}}`;
   });
   const plain = `{"version":${FORMAT_VERSION},${parts.join(",")}}`;
   return { text: pack(plain, FORMAT_VERSION), bytes: Buffer.byteLength(plain), written };

@@ -6,6 +6,7 @@ import { expiredApprovalKeys, NO_CONTROLS, readControls } from "./controls.ts";
 import { decode, encode, roomForActions, sizeOf, sizeOfAll, UnreadableLedger } from "./document.ts";
 import type { Action, HistoryEntry } from "./records.ts";
 import { DOCUMENT_KEY, LEDGER_NAME, type LedgerStorage, type Stored } from "./storage.ts";
+import type { Store } from "./store.ts";
 import type { Table } from "./table.ts";
 import { TABLE_NAMES, Tables } from "./tables.ts";
 
@@ -40,7 +41,7 @@ const RETRY_DELAY = 2 * SECOND;
 const MAX_CONFLICTS = 8;
 
 /** Keeps the books in their ConfigMap. One write is in flight at a time, and carries all that has come up meanwhile. */
-export class Ledger {
+export class Ledger implements Store {
   readonly tables = new Tables();
   /** Why the ledger cannot be read or written just now. */
   problem: string | undefined;
@@ -98,6 +99,10 @@ export class Ledger {
       this.#waiting.push(resolve);
       this.#schedule(delayMs);
     });
+  }
+
+  async setControls(controls: Record<string, object | null>): Promise<void> {
+    await this.storage.setControls(controls);
   }
 
   /** Tells the ledger what a watch has seen. Undefined means that the ConfigMap was deleted. */

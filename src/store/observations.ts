@@ -1,9 +1,9 @@
 import { truncate } from "../base/text.ts";
+import type { Checkpoint } from "../flink/checkpoint.ts";
 import { refOf } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
 import { endedByItself, hasEnded, isWanted } from "../flink/state.ts";
-import type { Checkpoint } from "../observe/rest.ts";
-import type { Observation } from "../rules/rule.ts";
+import type { Observation } from "../rules/observation.ts";
 import type { Tables } from "./tables.ts";
 
 /** What we last saw of each job. It is in memory while the job runs, and in the ledger once it has stopped. */
@@ -13,7 +13,7 @@ export class Observations {
   constructor(private readonly tables: Tables) {}
 
   get(uid: string): Observation | undefined {
-    const [seen, stored] = [this.#byUid.get(uid), this.tables.sightings.get(uid)];
+    const [seen, stored] = [this.#byUid.get(uid), this.tables.observations.get(uid)];
     if (!seen || seen.checkpoint || seen.jobId !== stored?.jobId) return seen ?? stored;
     return { ...seen, checkpoint: stored.checkpoint };
   }
@@ -50,7 +50,7 @@ export class Observations {
     const isWorthKeeping =
       observation.checkpoint !== undefined || hasEnded(observation.state) || observation.state === "RUNNING";
     this.#byUid.set(resource.uid, observation);
-    this.tables.sightings.put(
+    this.tables.observations.put(
       resource.uid,
       hasStopped && isWorthKeeping ? { ...observation, resource: refOf(resource) } : undefined,
     );

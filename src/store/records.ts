@@ -1,12 +1,24 @@
 import * as z from "zod";
 import { MODES } from "../config/schema.ts";
-import { FLINK_KINDS } from "../flink/names.ts";
 import { stepSchema } from "../plan/step.ts";
-import { PURPOSES, VERDICTS } from "../rules/rule.ts";
+import { PURPOSES, SEVERITIES, VERDICTS } from "../rules/rule.ts";
+import { observationRecord } from "./observation-record.ts";
+import { outboxRecord } from "./outbox-record.ts";
+import { flag, resource, time } from "./values.ts";
 
-const time = z.number().min(0).max(8e15);
-const flag = z.literal(true).optional();
-const resource = z.object({ kind: z.enum(FLINK_KINDS), namespace: z.string(), name: z.string(), uid: z.string() });
+export const PHASES = [
+  "Detected",
+  "NeedsPerson",
+  "DryRun",
+  "AwaitingApproval",
+  "Blocked",
+  "Applying",
+  "Verifying",
+  "Recovering",
+  "GaveUp",
+  "Resolved",
+] as const;
+export type Phase = (typeof PHASES)[number];
 
 /** One batch of writes. It is stored before the first of them is sent. */
 const action = z.object({
@@ -42,7 +54,17 @@ const incident = z.object({
   verdict: z.enum(VERDICTS),
   mode: z.enum(MODES),
   reason: z.string(),
+  phase: z.enum(PHASES).default("Detected"),
+  severity: z.enum(SEVERITIES).default("warning"),
+  cause: z.string().default("unknown"),
+  causeText: z.string().optional(),
+  advice: z.array(z.string()).default([]),
+  evidence: z.array(z.string()).default([]),
+  /** The resource's labels, by which alerts are routed. */
+  labels: z.record(z.string(), z.string()).optional(),
   openedAt: time,
+  /** When the trouble began, where the evidence shows that. */
+  since: time.optional(),
   waitingFor: z.object({ gate: z.string(), reason: z.string() }).optional(),
   /** The plan that `approve` shows. A new proposal voids the approvals of earlier ones. */
   pending: z
@@ -64,16 +86,6 @@ const incident = z.object({
   inStorm: flag,
 });
 
-const observation = z.object({
-  resource,
-  jobId: z.string(),
-  reconciledAt: z.number(),
-  state: z.string(),
-  at: time,
-  error: z.string().optional(),
-  checkpoint: z.object({ path: z.string(), completedAt: time }).optional(),
-});
-
 const historyEntry = z.object({
   id: z.string(),
   at: time,
@@ -90,7 +102,8 @@ const historyEntry = z.object({
 export const RECORD_SCHEMAS = {
   actions: action,
   incidents: incident,
-  sightings: observation,
+  observations: observationRecord,
+  outbox: outboxRecord,
   history: historyEntry,
   /** By rule. A record from before the latest `resume` no longer holds. */
   breakers: z.object({ failures: z.number(), latchedAt: time.optional(), resumeId: z.string() }),
@@ -128,6 +141,8 @@ export const approvalSchema = z.object({
   proposal: z.string(),
   planId: z.string(),
   from: z.string().optional(),
+  /** The `since` of the storm that the approver was shown, which then does not hold this plan. */
+  despiteStorm: time.optional(),
 });
 
 export type TableName = keyof typeof RECORD_SCHEMAS;

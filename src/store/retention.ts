@@ -52,6 +52,6 @@ export function prune(tables: Tables, config: Config, now: number, exists: (reso
         tables.actions.put(action.id, undefined);
     }
   }
-  for (const [uid, { resource }] of tables.sightings.entries())
-    if (!exists(resource)) tables.sightings.put(uid, undefined);
+  for (const [uid, { resource }] of tables.observations.entries())
+    if (!exists(resource)) tables.observations.put(uid, undefined);
 }

@@ -15,7 +15,8 @@ export class Tables {
   /** By resource name. */
   readonly incidents = this.#table<"incidents">();
   /** By resource uid. */
-  readonly sightings = this.#table<"sightings">();
+  readonly observations = this.#table<"observations">();
+  readonly outbox = this.#table<"outbox">();
   readonly history = this.#table<"history">();
   readonly breakers = this.#table<"breakers">();
   readonly tallies = this.#table<"tallies">();

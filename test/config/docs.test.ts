@@ -1,25 +1,35 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { load } from "js-yaml";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { FLAGS, loadConfig, parseConfig, variableFor } from "../../src/config/load.ts";
 import { configSchema } from "../../src/config/schema.ts";
 import { RULE_IDS } from "../../src/config/values.ts";
+import { ROOT } from "../../tools/lab/programs.ts";
 import { remediator } from "../../tools/lab/remediator.ts";
 import { fileWith } from "../input/scratch.ts";
 import { readPage, rowsUnder, withoutTicks } from "./markdown.ts";
 
 const page = readPage("configuration.md");
-const keyRows = rowsUnder(page, "## Keys").map(([key, fallback]) => [withoutTicks(key), fallback]);
+const pages = readdirSync(join(ROOT, "docs"))
+  .filter((name) => name.endsWith(".md"))
+  .map(readPage);
+const keyRows = pages
+  .filter((text) => text.includes("\n## Keys\n"))
+  .flatMap((text) => rowsUnder(text, "## Keys"))
+  .map(([key, fallback]) => [withoutTicks(key), fallback]);
 
 function keysOf({ properties, items }, path = ""): string[] {
   if (items?.properties) return keysOf(items, `${path}[]`);
+  if (path.endsWith(".thresholds")) return [`${path.slice(1)}.NAME`];
   if (!properties) return [path.slice(1)];
   return Object.entries(properties).flatMap(([key, child]) =>
     keysOf(child, `${path}.${RULE_IDS.includes(key) ? "RULE" : key}`),
   );
 }
 
-test("the page lists exactly the schema's keys", () => {
+test("the manual lists exactly the schema's keys", () => {
   const keys = keysOf(z.toJSONSchema(configSchema, { io: "input", unrepresentable: "any" }));
   expect(keyRows.map(([key]) => key).toSorted()).toEqual([...new Set(keys)].toSorted());
 });

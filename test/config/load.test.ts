@@ -38,7 +38,7 @@ describe("what people type", () => {
     ["enforceOn: { labelSelector: { tier: low } }", "must be a label selector such as tier=low"],
     [rule("{ after: 30 }"), "rules.orphan-deployment.after must be a duration with a unit, such as 30s"],
     [rule("{ mode: }"), "rules.orphan-deployment.mode is empty. It must be one of: off, "],
-    [rule("off"), "must be a map, with keys from: mode, after, enforceOn"],
+    [rule("off"), "must be a map, with keys from: mode, after, severity"],
     ["rules: { orphan-deployments: {} }", "Did you mean orphan-deployment?"],
     ["limits: { global: { max: -1, per: 0s } }", "must be at least 0 (and 1 more problem)"],
     ["digest: { timezone: UTC }", "digest.cron is missing. It must be a cron expression"],

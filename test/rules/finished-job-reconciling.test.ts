@@ -126,7 +126,7 @@ describe("prevention", () => {
     const s = await prevented((scene) => (scene.spec.flinkConfiguration = { kubernetes: operator(true) }));
     expect(s.spec.flinkConfiguration).toEqual({ kubernetes: operator("false") });
     startNewRun(s);
-    s.apply(s.cleanup());
+    s.apply(await s.cleanup());
     expect(s.spec.flinkConfiguration).toEqual({ kubernetes: operator(true) });
   });
 });
@@ -301,14 +301,14 @@ describe("the next run", () => {
   ])("gets its keys back from %s", async (_, earlier, restored) => {
     const s = await prevented((scene) => (scene.spec.flinkConfiguration = { ...earlier }));
     startNewRun(s);
-    expect(requestsOf(s.cleanup().steps)).toEqual(putBack(s, restored));
+    expect(requestsOf((await s.cleanup()).steps)).toEqual(putBack(s, restored));
   });
 
   test("keeps a value that someone has set since", async () => {
     const s = await prevented();
     startNewRun(s);
     s.configure(RECOVERY, true);
-    expect(requestsOf(s.cleanup().steps)).toEqual(putBack(s, { [HEALTH_CHECK]: null }));
+    expect(requestsOf((await s.cleanup()).steps)).toEqual(putBack(s, { [HEALTH_CHECK]: null }));
   });
 
   test.each([
@@ -322,10 +322,10 @@ describe("the next run", () => {
     ["is suspended", (s) => (s.spec.job.state = "suspended")],
   ])("keeps the keys off while it %s", async (_, edit) => {
     const s = await prevented();
-    expect(s.cleanup()).toBeUndefined();
+    expect(await s.cleanup()).toBeUndefined();
     startNewRun(s);
     edit(s);
-    expect(s.cleanup()).toBeUndefined();
+    expect(await s.cleanup()).toBeUndefined();
   });
 
   describe("undo", () => {
@@ -356,7 +356,7 @@ describe("the next run", () => {
     test('keeps our "true" until the next deploy', async () => {
       const s = await prevented();
       startNewRun(s);
-      s.apply(s.cleanup());
+      s.apply(await s.cleanup());
       expect(s.undo(RULE).refusal).toContain("after the next deploy");
       s.status.reconciliationStatus.reconciliationTimestamp += HOUR;
       expect(requestsOf(s.undo(RULE))).toEqual([s.patch({ spec: { flinkConfiguration: { [RECOVERY]: null } } })]);

@@ -23,6 +23,8 @@ export class Scene extends Recording {
   config = {};
   /** The lookups that fail. */
   unreadable = [];
+  /** Lookups that replace the dump's. */
+  lookups = {};
 
   constructor(recording, name) {
     super(recording);
@@ -122,6 +124,7 @@ export class Scene extends Recording {
 
   context() {
     const { cache, lookups, operatorVersion } = this.dump();
+    Object.assign(lookups, this.lookups);
     if (this.rest) lookups.jobs = async () => new Map(Object.entries(this.rest));
     for (const lookup of this.unreadable) lookups[lookup] = async () => new Unknown(`${lookup} is forbidden`);
     return {

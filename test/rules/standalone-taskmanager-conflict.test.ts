@@ -155,7 +155,7 @@ describe("a held ReplicaSet", () => {
   ])("stays while it %s", async (_, owner) => {
     const s = await held(owner);
     s.now += 5 * MINUTE - SECOND;
-    expect(s.cleanup()).toBeUndefined();
+    expect(await s.cleanup()).toBeUndefined();
   });
 
   test.each([
@@ -166,7 +166,7 @@ describe("a held ReplicaSet", () => {
     s.now += later;
     const labels = { "flink-remediator/held-for": null };
     const annotations = { "flink-remediator/held-from": null, "flink-remediator/held-since": null };
-    expect(requestsOf(s.cleanup().steps)).toEqual([
+    expect(requestsOf((await s.cleanup()).steps)).toEqual([
       s.patch({ metadata: { labels, annotations } }, s.get("ReplicaSet")),
     ]);
   });

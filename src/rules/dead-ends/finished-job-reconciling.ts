@@ -66,7 +66,7 @@ export const finishedJobReconciling: Rule = {
   },
 
   keepsOwnRecord: ({ finishedNote }) => finishedNote !== undefined,
-  isCured: endedByItself,
+  isCured: (resource) => endedByItself(resource) || undefined,
   undo: (resource, context) => undoRecoveryKeys(resource, context, lastWrite(resource, context)),
 };
 

@@ -1,10 +1,10 @@
 import { formatDuration, formatTime } from "../../base/duration.ts";
+import { isStoragePath } from "../../flink/checkpoint.ts";
 import { SPEC_FIELDS } from "../../flink/gitops.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import type { HaMode } from "../../flink/settings.ts";
 import { isHealthy } from "../../flink/state.ts";
 import type { OrUnknown } from "../../flink/unknown.ts";
-import { isStoragePath } from "../../observe/rest.ts";
 import { dotted, patchOf, type Step } from "../../plan/step.ts";
 import type { Context } from "../rule.ts";
 import { nonceChange } from "../shared/common-steps.ts";

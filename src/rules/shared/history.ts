@@ -4,7 +4,8 @@ import type { FlinkResource } from "../../flink/resource.ts";
 import { rootCause } from "../../flink/root-cause.ts";
 import { JOB_NOT_FOUND } from "../../flink/state.ts";
 import { isUnknown } from "../../flink/unknown.ts";
-import type { Context, Observation } from "../rule.ts";
+import type { Observation } from "../observation.ts";
+import type { Context } from "../rule.ts";
 
 const RECENT = 10 * MINUTE;
 

@@ -1,11 +1,11 @@
-import { sleep } from "../base/sleep.ts";
-import type { Config } from "../config/schema.ts";
-import type { Cache } from "../flink/cache.ts";
-import type { FlinkResource } from "../flink/resource.ts";
-import { clusterOf } from "../flink/state.ts";
-import { isUnknown } from "../flink/unknown.ts";
-import type { FlinkRest } from "../observe/rest.ts";
-import type { Observations } from "../store/observations.ts";
+import { sleep } from "../../base/sleep.ts";
+import type { Config } from "../../config/schema.ts";
+import type { Cache } from "../../flink/cache.ts";
+import type { FlinkResource } from "../../flink/resource.ts";
+import { clusterOf } from "../../flink/state.ts";
+import { isUnknown } from "../../flink/unknown.ts";
+import type { FlinkRest } from "../../observe/rest.ts";
+import type { Observations } from "../../store/observations.ts";
 
 /**
  * Asks each running job for its newest checkpoint, which cannot be learned once its JobManager is gone.

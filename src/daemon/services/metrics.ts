@@ -1,12 +1,11 @@
-import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import { SECOND } from "../base/duration.ts";
-import { VERSION } from "../base/version.ts";
-import type { Config } from "../config/schema.ts";
-import type { Daemon } from "../daemon/daemon.ts";
-import type { Reporter, Transition, TransitionType } from "../remediate/transition.ts";
-import { RULES, severityOf } from "../rules/index.ts";
-import { pauseAt } from "../store/controls.ts";
-import { DELIVERY_RESULTS, type DeliveryResult } from "./sinks/delivery.ts";
+import { Counter, Gauge, Histogram, type Registry } from "prom-client";
+import { SECOND } from "../../base/duration.ts";
+import { VERSION } from "../../base/version.ts";
+import { DELIVERY_RESULTS, type DeliveryResult } from "../../notify/sinks/delivery.ts";
+import type { Reporter, Transition, TransitionType } from "../../remediate/transition.ts";
+import { RULES, severityOf } from "../../rules/index.ts";
+import { pauseAt } from "../../store/controls.ts";
+import type { DaemonParts } from "../service.ts";
 
 const ACTION_RESULTS: Partial<Record<TransitionType, string>> = {
   "would-fix": "would-fix",
@@ -24,27 +23,30 @@ type Sample = [labels: Record<string, string>, value: number];
 
 /** Every label comes from a fixed list or from the configuration, never from a resource. */
 export class Metrics implements Reporter {
-  readonly registry = new Registry();
-  readonly #actions = this.#counter("actions_total", "Fixes, by what became of them.", ["rule", "mode", "result"]);
-  readonly #incidents = this.#counter("incidents_total", "Incidents opened.", ["rule"]);
-  readonly #blocks = this.#counter("gate_blocks_total", "Incidents held at a gate, once for each gate.", [
-    "rule",
-    "gate",
-  ]);
-  readonly #deliveries = this.#counter("deliveries_total", "Alerts, by what became of them.", [
-    "destination",
-    "result",
-  ]);
-  readonly #repairs = new Histogram({
-    name: "flink_remediator_time_to_repair_seconds",
-    help: "From opening an incident to a healthy resource, where we applied a fix.",
-    labelNames: ["rule"],
-    buckets: [5, 15, 30, 60, 120, 300, 600, 1800, 3600, 14_400],
-    registers: [this.registry],
-  });
+  readonly registry: Registry;
+  readonly #actions: Counter;
+  readonly #incidents: Counter;
+  readonly #blocks: Counter;
+  readonly #deliveries: Counter;
+  readonly #repairs: Histogram;
 
-  constructor(daemon: Daemon, config: Config) {
-    const { cluster, ledger, election } = daemon;
+  constructor(daemon: DaemonParts) {
+    this.registry = daemon.registry;
+    this.#actions = this.#counter("actions_total", "Fixes, by what became of them.", ["rule", "mode", "result"]);
+    this.#incidents = this.#counter("incidents_total", "Incidents opened.", ["rule"]);
+    this.#blocks = this.#counter("gate_blocks_total", "Incidents held at a gate, once for each gate.", [
+      "rule",
+      "gate",
+    ]);
+    this.#deliveries = this.#counter("deliveries_total", "Alerts, by what became of them.", ["destination", "result"]);
+    this.#repairs = new Histogram({
+      name: "flink_remediator_time_to_repair_seconds",
+      help: "From opening an incident to a healthy resource, where we applied a fix.",
+      labelNames: ["rule"],
+      buckets: [5, 15, 30, 60, 120, 300, 600, 1800, 3600, 14_400],
+      registers: [this.registry],
+    });
+    const { cluster, store: ledger, config } = daemon;
     const { tables } = ledger;
     const flag = (isSet: unknown): Sample[] => [[{}, isSet ? 1 : 0]];
     // A standby does not read the ledger, so what it remembers of it is out of date.
@@ -53,7 +55,7 @@ export class Metrics implements Reporter {
     this.#gauge("info", "The release, and the configured mode.", ["version", "mode"], () => [
       [{ version: VERSION, mode: config.mode }, 1],
     ]);
-    this.#gauge("leader", "1 while this replica holds the Lease.", [], () => flag(election.role === "leader"));
+    this.#gauge("leader", "1 while this replica holds the Lease.", [], () => flag(daemon.role() === "leader"));
     this.#gauge("ready", "1 while every watch is in sync.", [], () => flag(cluster.staleWatches.length === 0));
     this.#gauge("watch_age_seconds", "Since a watch last heard from the API server.", ["watch"], () =>
       [...cluster.lastContacts].map(([watch, at]) => [

@@ -1,0 +1,5 @@
+import { UserError } from "../base/errors.ts";
+
+export function report(): number {
+  throw new UserError("report is not built yet");
+}

@@ -1,0 +1,4 @@
+import * as z from "zod";
+
+/** The keys that say what tenants may do for themselves. */
+export const tenantShape = { tenantApproval: z.boolean("must be true or false").default(false) };
