@@ -3,6 +3,7 @@ import { parseConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { FLINK_KINDS, type FlinkKind, KINDS, type ResourceName } from "../flink/names.ts";
 import { KubeClient } from "../kube/client.ts";
+import { StateForbidden } from "../store/errors.ts";
 import { Ledger } from "../store/ledger.ts";
 import { findStateNamespace } from "../store/locate.ts";
 import { LedgerStorage } from "../store/storage.ts";
@@ -44,8 +45,8 @@ async function connect(flags: Flags, hasTarget: boolean, work: Work<[string]>): 
   }
 }
 
-export function requireLedger({ problem }: Ledger): void {
-  if (problem) throw new UserError(problem);
+export function requireLedger({ problem, isForbidden }: Ledger): void {
+  if (problem) throw isForbidden ? new StateForbidden(problem) : new UserError(problem);
 }
 
 /** The daemon's limits, freezes and modes as it last published them; undefined when none has run. */

@@ -47,6 +47,7 @@ export class Ledger implements Store {
   problem: string | undefined;
   /** The stored document is corrupt or too new, and must not be overwritten. */
   isUnreadable = false;
+  isForbidden = false;
   bytes = 0;
   #stored: Stored | undefined;
   #knownVersions: string[] = [];
@@ -220,6 +221,7 @@ export class Ledger implements Store {
   }
 
   #describe(error: unknown): string {
+    this.isForbidden = hasStatus(error, 403);
     const ledger = `the ledger (ConfigMap ${this.storage.namespace}/${LEDGER_NAME})`;
     if (!(error instanceof UnreadableLedger)) return `${ledger} is unavailable: ${explainFailure(error)}`;
     this.isUnreadable = true;

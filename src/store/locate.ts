@@ -3,6 +3,7 @@ import { KINDS } from "../flink/names.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { decode, UnreadableLedger } from "./document.ts";
+import { StateForbidden } from "./errors.ts";
 import { DOCUMENT_KEY, LEDGER_NAME, readStored, STATE_LABEL } from "./storage.ts";
 import { CURRENT } from "./tables.ts";
 
@@ -44,7 +45,7 @@ export async function findStateNamespace(client: KubeClient, subject: string | u
 
   const labelled = await client.list({ kind: KINDS.ConfigMap, labelSelector: STATE_LABEL }).catch(unlessForbidden);
   if (!labelled && nearby.length === 0) {
-    throw new UserError(
+    throw new StateForbidden(
       `there is no ledger in ${own}, and you may not search other namespaces. Pass --state-namespace.`,
     );
   }
