@@ -5,7 +5,7 @@ import { agreedVersion, readOperatorDeployment, type Version } from "../flink/op
 import { Unknown } from "../flink/unknown.ts";
 import type { KubeClient, Selection } from "../kube/client.ts";
 import { hasStatus } from "../kube/errors.ts";
-import { unreadable } from "./reader.ts";
+import { type Keep, unreadable } from "./reader.ts";
 import {
   DEPLOYMENT_SOURCE,
   eventSource,
@@ -18,7 +18,7 @@ import {
   scopesOf,
 } from "./sources.ts";
 
-/** An inventory read once, straight from the API server. */
+/** A cache filled once, straight from the API server. */
 export class LiveSnapshot {
   readonly cache = new Cache((kind, namespace) => {
     const isUnread = this.namespaces.length > 0 && !this.namespaces.includes(namespace);
@@ -30,11 +30,12 @@ export class LiveSnapshot {
   private constructor(
     private readonly client: KubeClient,
     private readonly namespaces: readonly string[] = [],
+    private readonly keep?: Keep,
   ) {}
 
   /** Everything in these namespaces, or in all. */
-  static async ofNamespaces(client: KubeClient, namespaces: readonly string[]): Promise<LiveSnapshot> {
-    const snapshot = new LiveSnapshot(client, namespaces);
+  static async ofNamespaces(client: KubeClient, namespaces: readonly string[], keep?: Keep): Promise<LiveSnapshot> {
+    const snapshot = new LiveSnapshot(client, namespaces, keep);
     for (const scope of scopesOf(namespaces)) await Promise.all(SOURCES.map((source) => snapshot.#list(source, scope)));
     return snapshot;
   }
@@ -94,6 +95,8 @@ export class LiveSnapshot {
   }
 
   #store<T>(source: Source<T>, object: unknown): void {
+    // The items of a list carry no kind.
+    this.keep?.({ kind: source.kind, ...(object as object) });
     const item = source.read(object);
     if (item !== undefined) source.store(this.cache, item, true);
   }
