@@ -1,11 +1,15 @@
 import { parse } from "yaml";
 import { Fields } from "../base/fields.ts";
+import { TYPE_LABEL } from "./names.ts";
 import { type HaMode, haModeOf, readSettings } from "./settings.ts";
 
 export interface ConfigMap {
   name: string;
   /** The cluster whose HA data it holds. */
   haFor: string | undefined;
+  isDeleting: boolean;
+  /** The highest id among the checkpoints that it points to. */
+  checkpointId: number | undefined;
   /** The jobs that a JobManager would recover from it. */
   recoverableJobs: string[];
   /** The text of the configuration that Flink runs with. */
@@ -15,11 +19,19 @@ export interface ConfigMap {
 export function readConfigMap(object: unknown): ConfigMap {
   const configMap = new Fields(object);
   const [metadata, data] = [configMap.at("metadata"), configMap.at("data")];
+  const name = metadata.requiredText("name");
   const labels = metadata.at("labels").raw;
+  // Flink 2 no longer sets configmap-type, so the name decides, as it does for the operator.
+  const isHa =
+    labels["configmap-type"] === "high-availability" ||
+    (labels.type === TYPE_LABEL.native && /-(?:config-map|leader)$/.test(name) && name.startsWith(`${labels.app}-`));
+  const checkpointIds = Object.keys(data.raw).flatMap((key) => /^checkpointID-(\d{1,19})$/.exec(key)?.[1] ?? []);
   const text = data.text("config.yaml") ?? data.text("flink-conf.yaml");
   return {
-    name: metadata.requiredText("name"),
-    haFor: labels["configmap-type"] === "high-availability" ? String(labels.app) : undefined,
+    name,
+    haFor: isHa ? String(labels.app) : undefined,
+    isDeleting: metadata.has("deletionTimestamp"),
+    checkpointId: checkpointIds.length > 0 ? Math.max(...checkpointIds.map(Number)) : undefined,
     recoverableJobs: Object.keys(data.raw).flatMap((key) => /^(?:jobGraph|executionPlan)-(.+)$/.exec(key)?.[1] ?? []),
     flinkConfig: text === undefined ? undefined : { text, isYaml: data.has("config.yaml") },
   };

@@ -1,4 +1,4 @@
-import { effectiveHaMode } from "./config-maps.ts";
+import { type ConfigMap, effectiveHaMode } from "./config-maps.ts";
 import { haStoreName } from "./names.ts";
 import type { FlinkResource } from "./resource.ts";
 import { type HaMode, haModeOf } from "./settings.ts";
@@ -25,3 +25,22 @@ export async function isHeldByHa(
   const store = await lookups.configMap(namespace, haStoreName(clusterName));
   return isUnknown(store) ? store : (store?.recoverableJobs.includes(jobId) ?? false);
 }
+
+/**
+ * The names of the HA ConfigMaps from which a cluster of this name would recover a job: each job's own, and the
+ * cluster's while it lists a job. Empty when there are none.
+ */
+export async function findHaData(
+  { namespace, clusterName }: FlinkResource,
+  lookups: Lookups,
+): Promise<OrUnknown<string[]>> {
+  const configMaps = await lookups.haConfigMaps(namespace, clusterName);
+  if (isUnknown(configMaps)) return configMaps;
+  return configMaps
+    .filter((each) => isJobHaData(each, clusterName) || (!each.isDeleting && each.recoverableJobs.length > 0))
+    .map(({ name }) => name);
+}
+
+/** What the operator takes for a job's HA metadata. */
+export const isJobHaData = ({ name, isDeleting }: ConfigMap, cluster: string): boolean =>
+  !isDeleting && name !== haStoreName(cluster) && /-(?:config-map|jobmanager-leader)$/.test(name);

@@ -1,5 +1,5 @@
 import { newest } from "../../flink/events.ts";
-import { haStoreName } from "../../flink/names.ts";
+import { isJobHaData } from "../../flink/high-availability.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { rootCause } from "../../flink/root-cause.ts";
 import { isWanted, jobManagerOf } from "../../flink/state.ts";
@@ -25,7 +25,7 @@ export async function hasJobHaData(
   { lookups }: Context,
 ): Promise<OrUnknown<boolean>> {
   const stores = await lookups.haConfigMaps(namespace, name);
-  return isUnknown(stores) ? stores : stores.some((store) => store.name !== haStoreName(name));
+  return isUnknown(stores) ? stores : stores.some((store) => isJobHaData(store, name));
 }
 
 /** An application with no JobManager, which the operator tries again and again to restore. */
