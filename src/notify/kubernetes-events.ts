@@ -1,92 +1,162 @@
-import pLimit from "p-limit";
 import { formatTime, SECOND } from "../base/duration.ts";
 import type { Log } from "../base/log.ts";
 import { sleep, within } from "../base/sleep.ts";
 import { printable, truncate } from "../base/text.ts";
 import { FIELD_MANAGER, KINDS, type ResourceRef } from "../flink/names.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { explainFailure, FencedError, hasStatus } from "../kube/errors.ts";
+import { explainFailure, FencedError, hasStatus, UnreachableError } from "../kube/errors.ts";
 import { apiVersionOf, pathOf } from "../kube/kinds.ts";
 import { changesOf, dotted } from "../plan/step.ts";
 import type { Reporter, Transition, TransitionType } from "../remediate/transition.ts";
-import { commandFor, labelled } from "./payload.ts";
+import { commandLine, type Install } from "./commands.ts";
+import { labelled } from "./payload.ts";
 
-const MAX_QUEUED = 5000;
+const MAX_QUEUED = 10_000;
+const MAX_MESSAGE_LENGTH = 1000;
 // An incident is reported just as its fix is sent, and the Event should not compete with that.
 const HEAD_START = 100;
+const RETRY_AFTER = [1, 2, 5, 10].map((seconds) => seconds * SECOND);
 const GOOD_NEWS: readonly TransitionType[] = ["approved", "acted", "verified", "resolved", "cleaned", "undone"];
+
+export interface EventOptions {
+  install?: Install;
+  /** Throws once this replica may no longer write. */
+  fence?: () => void;
+  onLost?(count: number): void;
+}
+
+/** All that is kept of a transition while its Event waits. */
+type Waiting = Pick<Transition, "id" | "type" | "at"> & { resource: ResourceRef; message: string };
 
 const reasonOf = (type: TransitionType): string =>
   `Remediator${type.replace(/(?:^|-)(\w)/g, (_, letter: string) => letter.toUpperCase())}`;
 
-function messageOf(transition: Transition, resource: ResourceRef): string {
-  const { type, rule, detail, by, steps = [], evidence = [] } = transition;
-  const show = (value: unknown): string => truncate(JSON.stringify(value) ?? "(absent)", 200);
-  const parts = [
-    `${rule}: ${detail}`,
-    type === "approval-needed" && `Run: ${commandFor("approve", resource)} .`,
-    by && `By ${by}.`,
-    ...(type === "opened" || type === "changed"
-      ? []
-      : changesOf(steps).map((c) => `${dotted(c)}: ${show(c.before)} -> ${show(c.after)}.`)),
-    evidence.length > 0 && `Evidence: ${evidence.join("; ")}`,
-  ];
-  return truncate(printable(labelled(transition, parts.filter(Boolean).join(" "))), 1000);
+/** Each part is bounded, so that a long one cannot push the cause or the command out. */
+function describeFinding({ rule, detail, causeText, advice = [] }: Transition): string[] {
+  const summary = truncate(detail, 300);
+  const isQuoted = !causeText || summary.includes(causeText);
+  return [`${rule}: ${summary}`, ...(isQuoted ? [] : [`Cause: ${truncate(causeText, 450)}`]), ...advice];
 }
 
-/** An Event on the resource for each transition, where its owner sees it in `kubectl describe`. */
+function describeProgress({ type, rule, detail, by, resource, steps = [] }: Transition, install: Install): string[] {
+  const show = (value: unknown): string => truncate(JSON.stringify(value) ?? "(absent)", 200);
+  return [
+    `${rule}: ${truncate(detail, 500)}`,
+    ...(type === "approval-needed" ? [`Run: ${commandLine("approve", install, resource)} .`] : []),
+    ...(by ? [`By ${by}.`] : []),
+    ...changesOf(steps).map((change) => `${dotted(change)}: ${show(change.before)} -> ${show(change.after)}.`),
+  ];
+}
+
+function messageOf(transition: Transition, install: Install): string {
+  const { type, evidence = [] } = transition;
+  const parts =
+    type === "opened" || type === "changed" ? describeFinding(transition) : describeProgress(transition, install);
+  if (evidence.length > 0) parts.push(`Evidence: ${evidence.join("; ")}`);
+  // The copy lets go of the longer text, which a slice would keep alive in the queue.
+  return structuredClone(truncate(printable(labelled(transition, parts.join(" "))), MAX_MESSAGE_LENGTH));
+}
+
+function eventOf({ id, type, at, resource, message }: Waiting): object {
+  return {
+    metadata: { name: `${resource.name.slice(0, 200).replace(/[.-]+$/, "")}.${id}` },
+    involvedObject: { apiVersion: apiVersionOf(KINDS[resource.kind]), ...resource },
+    type: GOOD_NEWS.includes(type) ? "Normal" : "Warning",
+    reason: reasonOf(type),
+    message,
+    source: { component: FIELD_MANAGER },
+    reportingComponent: FIELD_MANAGER,
+    firstTimestamp: formatTime(at),
+    lastTimestamp: formatTime(at),
+    count: 1,
+  };
+}
+
+/** An earlier try landed after all, or the namespace is going and takes no more Events. */
+const isSettled = (error: unknown): boolean =>
+  hasStatus(error, 404, 409) || (hasStatus(error, 403) && error.message.includes("being terminated"));
+
+const isPassing = (error: unknown): boolean =>
+  error instanceof UnreachableError || hasStatus(error, 429, 500, 502, 503, 504);
+
+/**
+ * An Event on the resource for each transition, where its owner sees it in `kubectl describe`. One is written at a
+ * time, so that a burst leaves the API server to the fixes. Namespaces take turns, so that none waits for another's burst.
+ */
 export class KubernetesEvents implements Reporter {
-  readonly #limit = pLimit(1);
+  readonly #byNamespace = new Map<string, Waiting[]>();
+  readonly #stopping = new AbortController();
+  #queued = 0;
+  #writing: Promise<void> | undefined;
   #lastComplaint: string | undefined;
 
   constructor(
     private readonly client: KubeClient,
     private readonly log: Log,
-    private readonly fence?: () => void,
+    private readonly options: EventOptions = {},
   ) {}
 
   report(transition: Transition): void {
-    const { resource, relayed } = transition;
+    const { id, type, at, resource, relayed } = transition;
     if (!resource || relayed) return;
-    if (this.#limit.pendingCount >= MAX_QUEUED) this.#complain("too many are waiting");
-    else void this.#limit(() => this.#create(transition, resource));
+    if (this.#queued >= MAX_QUEUED) {
+      this.#lose(1, "too many are waiting");
+      return;
+    }
+    const queue = this.#byNamespace.get(resource.namespace) ?? [];
+    queue.push({ id, type, at, resource, message: messageOf(transition, this.options.install ?? {}) });
+    this.#byNamespace.set(resource.namespace, queue);
+    this.#queued += 1;
+    this.#writing ??= this.#writeAll();
   }
 
-  drain(): Promise<void> {
-    return within(
-      3 * SECOND,
-      this.#limit(() => {}),
-    );
+  async drain(): Promise<void> {
+    await within(3 * SECOND, Promise.resolve(this.#writing));
+    this.#stopping.abort();
+    this.#loseAll("the process is stopping");
   }
 
-  async #create(transition: Transition, resource: ResourceRef): Promise<void> {
-    const early = transition.at + HEAD_START - Date.now();
+  async #writeAll(): Promise<void> {
+    // A Map's iterator also visits what is set again while it runs.
+    for (const [namespace, queue] of this.#byNamespace) {
+      await this.#write(queue[0] as Waiting);
+      if (!this.#byNamespace.delete(namespace)) continue;
+      queue.shift();
+      this.#queued -= 1;
+      if (queue.length > 0) this.#byNamespace.set(namespace, queue);
+    }
+    this.#writing = undefined;
+  }
+
+  async #write(waiting: Waiting): Promise<void> {
+    const { signal } = this.#stopping;
+    const early = waiting.at + HEAD_START - Date.now();
     if (early > 0) await sleep(early);
-    const time = formatTime(transition.at);
-    const body = {
-      metadata: { name: `${resource.name.slice(0, 200).replace(/[.-]+$/, "")}.${transition.id}` },
-      involvedObject: { apiVersion: apiVersionOf(KINDS[resource.kind]), ...resource },
-      type: GOOD_NEWS.includes(transition.type) ? "Normal" : "Warning",
-      reason: reasonOf(transition.type),
-      message: messageOf(transition, resource),
-      source: { component: FIELD_MANAGER },
-      reportingComponent: FIELD_MANAGER,
-      firstTimestamp: time,
-      lastTimestamp: time,
-      count: 1,
-    };
-    try {
-      await this.client.write(pathOf(KINDS.Event, resource.namespace), { method: "POST", body, fence: this.fence });
-      this.#lastComplaint = undefined;
-    } catch (error) {
-      const isNamespaceGoing =
-        hasStatus(error, 404) || (hasStatus(error, 403) && error.message.includes("being terminated"));
-      if (!isNamespaceGoing && !(error instanceof FencedError)) this.#complain(explainFailure(error));
+    const call = { method: "POST", body: eventOf(waiting), fence: this.options.fence } as const;
+    for (const retryAfter of [...RETRY_AFTER, undefined]) {
+      try {
+        await this.client.write(pathOf(KINDS.Event, waiting.resource.namespace), call);
+        this.#lastComplaint = undefined;
+        return;
+      } catch (error) {
+        if (isSettled(error) || signal.aborted) return;
+        if (error instanceof FencedError) return this.#loseAll("another replica has taken over");
+        if (!isPassing(error) || retryAfter === undefined) return this.#lose(1, explainFailure(error));
+        await sleep(retryAfter, signal);
+      }
     }
   }
 
-  #complain(cause: string): void {
-    if (cause !== this.#lastComplaint) this.log.warn("could not write an Event; the audit log has it", { cause });
+  #loseAll(cause: string): void {
+    if (this.#queued > 0) this.#lose(this.#queued, cause);
+    this.#byNamespace.clear();
+    this.#queued = 0;
+  }
+
+  #lose(count: number, cause: string): void {
+    this.options.onLost?.(count);
+    if (cause !== this.#lastComplaint)
+      this.log.warn("could not write an Event; the audit log has it", { cause, count });
     this.#lastComplaint = cause;
   }
 }

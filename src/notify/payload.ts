@@ -1,79 +1,55 @@
 import { SECOND } from "../base/duration.ts";
-import { shellCommand } from "../base/text.ts";
-import type { ResourceName } from "../flink/names.ts";
 import { withCommand } from "../plan/kubectl.ts";
 import type { Transition } from "../remediate/transition.ts";
+import { type Install, nextCommand } from "./commands.ts";
 
-/** Who is speaking. */
-export interface Origin {
+/** Which install a notification comes from. */
+export interface Origin extends Install {
   clusterName: string;
   /** With `{rule}` in it. */
   runbookUrl: string | undefined;
-  stateNamespace?: string;
-  /** Tenants may approve their own plans. */
-  tenantApproval?: boolean;
 }
 
-export const commandFor = (verb: string, { kind, namespace, name }: ResourceName): string =>
-  shellCommand("flink-remediator", verb, `${kind.toLowerCase()}/${name}`, "-n", namespace);
-
-export const labelled = ({ dryRun }: Pick<Transition, "dryRun">, text: string): string =>
-  dryRun ? `[dry run] ${text}` : text;
+/** Marks a fix that was not made. The fault itself is real in every mode, so news of it gets no mark. */
+export const labelled = ({ type, dryRun }: { type?: string; dryRun: boolean }, text: string): string =>
+  dryRun && type === "would-fix" ? `[dry run] ${text}` : text;
 
 export const runbookFor = ({ runbookUrl }: Origin, rule: string | undefined): string | undefined =>
   rule && runbookUrl?.replaceAll("{rule}", encodeURIComponent(rule));
 
-/** What a person would most likely run next. */
-export function nextCommand({ type, resource, rule, verdict, gate }: Transition): string {
-  if (resource && type === "approval-needed") return commandFor("approve", resource);
-  if (resource && (type === "would-fix" || gate === "undo")) return commandFor("fix", resource);
-  if (type === "breaker-latched" || type === "paused") return "flink-remediator resume";
-  if (rule && (verdict === "alert" || type === "gave-up" || type === "verification-failed"))
-    return shellCommand("flink-remediator", "explain", rule);
-  return "flink-remediator status";
-}
+export const isoTime = (ms: number): string => new Date(ms).toISOString();
 
 /** The public form of a transition, in the audit log and in webhooks alike. */
 export function payloadOf(transition: Transition, origin: Origin): Record<string, unknown> {
-  const {
-    id,
-    type,
-    incident,
-    resource,
-    rule,
-    severity,
-    verdict,
-    mode,
-    dryRun,
-    reason,
-    evidence,
-    purpose,
-    gate,
-    by,
-    items,
-    repairMs,
-  } = transition;
+  const { since, repairMs } = transition;
   return {
-    id,
-    transition: type,
+    id: transition.id,
+    transition: transition.type,
+    at: isoTime(transition.at),
     cluster: origin.clusterName,
-    incident,
-    ...resource,
-    rule,
-    severity,
-    verdict,
-    mode,
-    dryRun,
-    reason,
+    incident: transition.incident,
+    ...transition.resource,
+    rule: transition.rule,
+    phase: transition.phase,
+    severity: transition.severity,
+    verdict: transition.verdict,
+    mode: transition.mode,
+    dryRun: transition.dryRun,
+    reason: transition.reason,
+    cause: transition.cause,
+    causeText: transition.causeText,
+    advice: transition.advice,
+    since: since === undefined ? undefined : isoTime(since),
     detail: labelled(transition, transition.detail),
-    gate,
-    by,
-    purpose,
-    evidence,
+    endedBy: transition.endedBy,
+    gate: transition.gate,
+    by: transition.by,
+    purpose: transition.purpose,
+    evidence: transition.evidence,
     steps: transition.steps?.map(withCommand),
     repairSeconds: repairMs === undefined ? undefined : repairMs / SECOND,
-    items,
-    runbook: runbookFor(origin, rule),
-    command: nextCommand(transition),
+    items: transition.items,
+    runbook: runbookFor(origin, transition.rule),
+    command: nextCommand(transition, origin),
   };
 }

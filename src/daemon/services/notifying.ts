@@ -13,8 +13,11 @@ import { Metrics } from "./metrics.ts";
 export function notifying(parts: DaemonParts): Service {
   const { client, config, log, origin, store } = parts;
   const metrics = new Metrics(parts);
-  const events = new KubernetesEvents(client, log, () => {
-    if (!parts.isInCharge()) throw new FencedError("no longer in charge");
+  const events = new KubernetesEvents(client, log, {
+    install: origin,
+    fence() {
+      if (!parts.isInCharge()) throw new FencedError("no longer in charge");
+    },
   });
   const alerts = config.alerts.map((destination, index) => {
     const name = nameOf(destination, index);

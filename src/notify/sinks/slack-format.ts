@@ -2,7 +2,8 @@ import { formatDuration } from "../../base/duration.ts";
 import { printable, truncate } from "../../base/text.ts";
 import { titleOf } from "../../flink/names.ts";
 import type { SummaryItem, Transition } from "../../remediate/transition.ts";
-import { labelled, nextCommand, type Origin, runbookFor } from "../payload.ts";
+import { nextCommand } from "../commands.ts";
+import { labelled, type Origin, runbookFor } from "../payload.ts";
 
 export interface SlackMessage {
   text: string;
@@ -59,7 +60,7 @@ function compose({ title, lines, evidence = [], rules }: Content, subject: Trans
     rule && `Rule: ${rule}`,
     rule && `Severity: ${severity}`,
   ];
-  const command = escaped(printable(nextCommand(subject)).replaceAll("`", "'"), 1000);
+  const command = escaped(printable(nextCommand(subject, origin)).replaceAll("`", "'"), 1000);
   return {
     text: escaped(printable(`${heading}. ${lines[0] ?? ""}`), 1000),
     mrkdwn: false,
