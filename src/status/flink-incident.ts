@@ -1,0 +1,87 @@
+import * as z from "zod";
+import { valueAt } from "../base/fields.ts";
+import { truncate } from "../base/text.ts";
+import { MODES } from "../config/schema.ts";
+import type { ResourceName } from "../flink/names.ts";
+import type { ApiKind } from "../kube/kinds.ts";
+import { SEVERITIES, VERDICTS } from "../rules/rule.ts";
+import { PHASES, RECORD_SCHEMAS } from "../store/records.ts";
+import { resource } from "../store/values.ts";
+
+export const FLINK_INCIDENT: ApiKind = { group: "flink-remediator.io", version: "v1alpha1", plural: "flinkincidents" };
+
+/** The uid of the Flink resource. */
+export const RESOURCE_LABEL = "flink-remediator.io/resource-uid";
+/** Seconds since 1970, which a label selector can compare. An open incident has none. */
+export const ENDED_LABEL = "flink-remediator.io/ended-at";
+
+/** `unknown` is an ending that nobody recorded the cause of. */
+export const ENDINGS = ["fix", "person", "itself", "deleted", "unwatched", "unknown"] as const;
+
+const MAX_TEXT = 1000;
+const MAX_LINES = 30;
+
+// Whatever only adds detail falls back to absent, so that one odd field does not hide an incident.
+const optional = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
+const bounded = (max: number) =>
+  z.string().transform((value) => (value.length > max ? structuredClone(truncate(value, max)) : value));
+const word = bounded(253);
+const text = bounded(MAX_TEXT);
+const lines = z.array(text).transform((all) => all.slice(0, MAX_LINES));
+
+/** Always UTC with milliseconds, so that times sort as text. */
+const time = z.iso.datetime({ offset: true }).transform((value) => new Date(value).toISOString());
+
+export const timelineEntrySchema = z.object({
+  id: optional(word),
+  at: time,
+  type: word,
+  detail: text.catch(""),
+  rule: optional(word),
+  verdict: optional(z.enum(VERDICTS)),
+  gate: optional(word),
+  by: optional(word),
+});
+
+export const incidentReportSchema = z.object({
+  id: word,
+  resource: resource.extend({ namespace: word, name: word, uid: word }),
+  rule: word,
+  phase: z.enum(PHASES),
+  verdict: optional(z.enum(VERDICTS)),
+  mode: optional(z.enum(MODES)),
+  severity: z.enum(SEVERITIES).catch("warning"),
+  reason: text.catch(""),
+  cause: word.catch("unknown"),
+  causeText: optional(text),
+  evidence: lines.catch([]),
+  advice: lines.catch([]),
+  /** The descriptions of the latest plan's steps. */
+  plan: lines.catch([]),
+  waitingFor: optional(z.object({ gate: word, reason: text })),
+  /** To show to an approver, never to carry out. `--from` applies when it has a `restoreTemplate`. */
+  pending: optional(RECORD_SCHEMAS.incidents.shape.pending),
+  ignored: optional(z.literal(true)),
+  preventive: optional(z.literal(true)),
+  since: optional(time),
+  openedAt: time,
+  endedAt: optional(time),
+  endedBy: optional(z.enum(ENDINGS)),
+  timeline: z.array(timelineEntrySchema).default([]),
+  /** How many entries were dropped from the middle of the timeline. */
+  omitted: optional(z.number().int().positive()),
+});
+
+export type TimelineEntry = z.output<typeof timelineEntrySchema>;
+/** A FlinkIncident's status, or the same thing rebuilt from an audit log. */
+export type IncidentReport = z.output<typeof incidentReportSchema>;
+
+/** The FlinkIncident's name. It is in the resource's namespace. */
+export const flinkIncidentName = ({ id, resource }: { id: string; resource: ResourceName }): string =>
+  `${resource.name.slice(0, 200).replace(/[.-]+$/, "")}-${id}`;
+
+/** Undefined when the object holds no report, or one about another namespace than its own. */
+export function readFlinkIncident(object: unknown): IncidentReport | undefined {
+  const report = incidentReportSchema.safeParse(valueAt(object, ["status"])).data;
+  return report?.resource.namespace === valueAt(object, ["metadata", "namespace"]) ? report : undefined;
+}
