@@ -33,13 +33,20 @@ const VERDICT_TEXT: Record<Verdict, string> = {
   alert: "no safe fix",
 };
 
-type Shown = Pick<Finding, "resource" | "verdict" | "reason" | "evidence" | "steps">;
+type Shown = Pick<Finding, "resource" | "verdict" | "reason" | "evidence" | "steps"> & {
+  cause?: string | undefined;
+  causeText?: string | undefined;
+  advice?: readonly string[] | undefined;
+};
 
-export function describeFinding(rule: string, { resource, verdict, reason, evidence, steps }: Shown): string[] {
+export function describeFinding(rule: string, finding: Shown): string[] {
+  const { resource, verdict, reason, cause, causeText, advice = [], evidence, steps } = finding;
   return [
     `${titleOf(resource)}: ${rule} (${verdict}: ${VERDICT_TEXT[verdict]})`,
     `  ${reason}`,
+    ...(cause && (cause !== rule || causeText) ? [`  Cause: ${cause}${causeText ? `: ${causeText}` : ""}`] : []),
     ...evidence.map((line) => `  - ${line}`),
+    ...advice.map((line) => `  Next: ${line}`),
     ...steps.flatMap((step) => [`  # ${step.description}`, `  ${kubectlCommand(step)}`]),
   ];
 }

@@ -1,5 +1,5 @@
 import type { OperatorEvent } from "./events.ts";
-import { FLINK_KINDS, type FlinkKind, type Kind, type ResourceName, type ResourceRef } from "./names.ts";
+import { FLINK_KINDS, type FlinkKind, type Kind, keyOf, type ResourceName, type ResourceRef } from "./names.ts";
 import type { FlinkResource } from "./resource.ts";
 import type { OrUnknown, Unknown } from "./unknown.ts";
 import type { ReplicaSet, Workload } from "./workloads.ts";
@@ -39,6 +39,7 @@ export class Cache {
     FlinkSessionJob: new Index(),
     FlinkStateSnapshot: new Index(),
   };
+  readonly #snapshotsByJob = new Index<FlinkResource>();
   readonly #deployments = new Index<Workload>();
   readonly #heldReplicaSets = new Index<ReplicaSet>();
   readonly #events = new Map<string, OperatorEvent[]>();
@@ -65,6 +66,12 @@ export class Cache {
     );
   }
 
+  /** The FlinkStateSnapshots that name this job, oldest first. */
+  snapshotsOf(job: ResourceName): OrUnknown<FlinkResource[]> {
+    const snapshots = this.#snapshotsByJob.group(keyOf(job));
+    return this.blindSpot("FlinkStateSnapshot", job.namespace) ?? snapshots.sort((a, b) => a.createdAt - b.createdAt);
+  }
+
   deployment(namespace: string, name: string): OrUnknown<Workload | undefined> {
     return this.#deployments.get(namespace, name) ?? this.blindSpot("Deployment", namespace);
   }
@@ -80,6 +87,9 @@ export class Cache {
   }
 
   setResource(resource: FlinkResource, exists = true): void {
+    const [formerJob, job] = [this.resource(resource)?.snapshot?.jobResource, resource.snapshot?.jobResource];
+    if (formerJob) this.#snapshotsByJob.set(keyOf(formerJob), keyOf(resource), undefined);
+    if (job && exists) this.#snapshotsByJob.set(keyOf(job), keyOf(resource), resource);
     this.#resources[resource.kind].set(resource.namespace, resource.name, exists ? resource : undefined);
   }
 

@@ -1,11 +1,21 @@
 import { Fields, isRecord, MalformedError, parseJson } from "../base/fields.ts";
+import { bounded, boundedError } from "./bounded-text.ts";
 import { type GitOps, readGitOps } from "./gitops.ts";
 import { type Metadata, readMetadata } from "./metadata.ts";
 import { FINISHED_ANNOTATION, type FlinkKind, IGNORE_ANNOTATION, isFlinkKind, type ResourceName } from "./names.ts";
 import { isSwitchedOn, readSettings, type Settings } from "./settings.ts";
 
+const MAX_NAME = 256;
+// Longer than any path that we would use, so a path that was cut never passes for one.
+const MAX_PATH = 1100;
+const MAX_LABELS = 100;
+const MAX_NOTE = 40_000;
+
+const UPGRADE_MODES = ["stateless", "savepoint", "last-state"] as const;
+
 export interface JobSpec {
   suspended: boolean;
+  upgradeMode: (typeof UPGRADE_MODES)[number];
   stateless: boolean;
   initialSavepointPath: string | undefined;
   redeployNonce: number | undefined;
@@ -22,12 +32,24 @@ export interface ReconciledSpec {
   savepointOnDeletion: boolean | undefined;
 }
 
+/** What tells one version of an application from another. */
+export interface Release {
+  image: string | undefined;
+  flinkVersion: string | undefined;
+  jarUri: string | undefined;
+}
+
 export interface Snapshot {
   jobResource: ResourceName | undefined;
   isSavepoint: boolean;
   disposeOnDelete: boolean | undefined;
   state: string | undefined;
   path: string | undefined;
+  /** PERIODIC, UPGRADE or MANUAL, from the operator's label. */
+  triggerType: string | undefined;
+  triggeredAt: number | undefined;
+  resultAt: number | undefined;
+  failures: number;
 }
 
 /** What rules read of any of the operator's resources. Fields that a kind lacks are undefined. */
@@ -55,11 +77,13 @@ export interface FlinkResource extends Metadata {
 
   hasStatus: boolean;
   observedGeneration: number | undefined;
+  /** At most a few KB of `status.error`. */
   error: string | undefined;
   lifecycleState: string | undefined;
   jobManagerStatus: string | undefined;
   jobState: string | undefined;
   jobId: string | undefined;
+  jobStartedAt: number | undefined;
   jobUpdatedAt: number | undefined;
   upgradeSavepointPath: string | undefined;
   reconciliationState: string | undefined;
@@ -67,6 +91,10 @@ export interface FlinkResource extends Metadata {
   wasDeployed: boolean;
   /** Read only for a resource that is not simply running, since that costs a parse. */
   reconciledSpec: ReconciledSpec | undefined;
+  /** The operator has gone back, or is going back, to the last stable spec. The spec itself is the one that failed. */
+  isRolledBack: boolean;
+  /** The spec's release, and the last that ran stably. Read only when rolled back or not simply running. */
+  releases: { wanted: Release; stable: Release | undefined } | undefined;
 }
 
 /** Throws only when the object has no name. */
@@ -77,7 +105,10 @@ export function readResource(kind: FlinkKind, object: unknown): FlinkResource {
   } catch (error) {
     if (!(error instanceof MalformedError)) throw error;
     const { namespace, name, uid } = fields.at("metadata").raw;
-    return { ...read(kind, new Fields({ metadata: { namespace, name, uid } })), malformed: error.message };
+    return {
+      ...read(kind, new Fields({ metadata: { namespace, name, uid } })),
+      malformed: bounded(error.message, MAX_NAME),
+    };
   }
 }
 
@@ -90,10 +121,12 @@ function read(kind: FlinkKind, object: Fields): FlinkResource {
   const settings = readSettings(spec.at("flinkConfiguration"));
   const generation = metadata.number("generation") ?? 0;
   const observedGeneration = status.number("observedGeneration");
-  const jobState = jobStatus.text("state");
+  const jobState = bounded(jobStatus.text("state"), MAX_NAME);
   const isSimplyRunning = generation === observedGeneration && (jobState === "RUNNING" || !spec.has("job"));
   const lastReconciledSpec = reconciliation.text("lastReconciledSpec");
   const reconciledSpec = isSimplyRunning ? undefined : readReconciledSpec(lastReconciledSpec);
+  const reconciliationState = bounded(reconciliation.text("state"), MAX_NAME);
+  const isRolledBack = reconciliationState === "ROLLED_BACK" || reconciliationState === "ROLLING_BACK";
   const parent = metadata.list("ownerReferences").find((owner) => owner.raw.kind === "FlinkBlueGreenDeployment");
   return {
     kind,
@@ -101,31 +134,57 @@ function read(kind: FlinkKind, object: Fields): FlinkResource {
     malformed: undefined,
     generation,
     specEditedAt: generation === observedGeneration ? undefined : readSpecEditTime(metadata),
-    labels: metadata.at("labels").raw,
+    labels: readLabels(metadata),
     ignore: readIgnore(metadata),
-    finishedNote: annotations.text(FINISHED_ANNOTATION),
+    finishedNote: bounded(annotations.text(FINISHED_ANNOTATION), MAX_NOTE),
     gitOps: readGitOps(metadata, settings),
-    blueGreenParent: parent?.text("name"),
-    clusterName: kind === "FlinkSessionJob" ? readClusterName(object) : name,
+    blueGreenParent: bounded(parent?.text("name"), MAX_NAME),
+    clusterName: kind === "FlinkSessionJob" ? bounded(readClusterName(object), MAX_NAME) : name,
     standalone: spec.text("mode") === "standalone",
-    image: spec.text("image"),
+    image: bounded(spec.text("image"), MAX_PATH),
     restartNonce: spec.number("restartNonce"),
     job: spec.has("job") ? readJob(spec.at("job")) : undefined,
     settings,
-    snapshot: kind === "FlinkStateSnapshot" ? readSnapshot(namespace, spec, status) : undefined,
+    snapshot: kind === "FlinkStateSnapshot" ? readSnapshot(namespace, object) : undefined,
     hasStatus: !status.isEmpty,
     observedGeneration: observedGeneration ?? reconciledSpec?.generation,
-    error: status.text("error"),
-    lifecycleState: status.text("lifecycleState"),
-    jobManagerStatus: status.text("jobManagerDeploymentStatus"),
+    error: boundedError(status.text("error")),
+    lifecycleState: bounded(status.text("lifecycleState"), MAX_NAME),
+    jobManagerStatus: bounded(status.text("jobManagerDeploymentStatus"), MAX_NAME),
     jobState,
-    jobId: jobStatus.text("jobId"),
+    jobId: bounded(jobStatus.text("jobId"), MAX_NAME),
+    jobStartedAt: jobStatus.number("startTime"),
     jobUpdatedAt: jobStatus.number("updateTime"),
-    upgradeSavepointPath: jobStatus.text("upgradeSavepointPath"),
-    reconciliationState: reconciliation.text("state"),
+    upgradeSavepointPath: bounded(jobStatus.text("upgradeSavepointPath"), MAX_PATH),
+    reconciliationState,
     reconciledAt: reconciliation.number("reconciliationTimestamp") ?? 0,
     wasDeployed: lastReconciledSpec !== undefined,
     reconciledSpec,
+    isRolledBack,
+    releases: isSimplyRunning && !isRolledBack ? undefined : readReleases(spec, reconciliation),
+  };
+}
+
+/** The API server limits the length of a label but not their number, and a dump limits neither. */
+function readLabels(metadata: Fields): FlinkResource["labels"] {
+  const { raw } = metadata.at("labels");
+  const labels = Object.entries(raw);
+  const isShort = ([key, value]: [string, unknown]): boolean => key.length + String(value).length <= 2 * MAX_NAME;
+  return labels.length <= MAX_LABELS && labels.every(isShort)
+    ? raw
+    : Object.fromEntries(labels.filter(isShort).slice(0, MAX_LABELS));
+}
+
+function readReleases(spec: Fields, reconciliation: Fields): FlinkResource["releases"] {
+  const releaseOf = (of: Fields): Release => ({
+    image: bounded(of.text("image"), MAX_PATH),
+    flinkVersion: bounded(of.text("flinkVersion"), MAX_NAME),
+    jarUri: bounded(of.at("job").text("jarURI"), MAX_PATH),
+  });
+  const stable = parseJson(reconciliation.text("lastStableSpec") ?? "null");
+  return {
+    wanted: releaseOf(spec),
+    stable: isRecord(stable) ? releaseOf(new Fields(stable, "lastStableSpec.").at("spec")) : undefined,
   };
 }
 
@@ -138,7 +197,7 @@ function readSpecEditTime(metadata: Fields): number | undefined {
 /** A dump that lost its quotes gives a boolean. */
 export function readIgnore(metadata: Fields): string | undefined {
   const value = metadata.at("annotations").raw[IGNORE_ANNOTATION] ?? metadata.at("labels").raw[IGNORE_ANNOTATION];
-  return value == null ? undefined : String(value);
+  return value == null ? undefined : bounded(String(value), MAX_PATH);
 }
 
 /** A deployed job that names no cluster must not pass for one whose cluster is gone. */
@@ -148,10 +207,12 @@ function readClusterName(object: Fields): string {
 }
 
 function readJob(job: Fields): JobSpec {
+  const mode = (job.text("upgradeMode") ?? "stateless").toLowerCase().replace("_", "-");
   return {
     suspended: job.text("state")?.toLowerCase() === "suspended",
-    stateless: (job.text("upgradeMode") ?? "stateless").toLowerCase() === "stateless",
-    initialSavepointPath: job.text("initialSavepointPath"),
+    upgradeMode: UPGRADE_MODES.find((known) => known === mode) ?? "savepoint",
+    stateless: mode === "stateless",
+    initialSavepointPath: bounded(job.text("initialSavepointPath"), MAX_PATH),
     redeployNonce: job.number("savepointRedeployNonce"),
   };
 }
@@ -165,7 +226,7 @@ function readReconciledSpec(json: string | undefined): ReconciledSpec | undefine
   const generation = stored.at("resource_metadata").at("metadata").number("generation");
   return {
     generation,
-    image: spec.text("image"),
+    image: bounded(spec.text("image"), MAX_PATH),
     suspended,
     restartNonce: spec.number("restartNonce"),
     redeployNonce,
@@ -173,7 +234,8 @@ function readReconciledSpec(json: string | undefined): ReconciledSpec | undefine
   };
 }
 
-function readSnapshot(namespace: string, spec: Fields, status: Fields): Snapshot {
+function readSnapshot(namespace: string, object: Fields): Snapshot {
+  const [spec, status] = [object.at("spec"), object.at("status")];
   const reference = spec.at("jobReference");
   const [kind, name] = [reference.text("kind"), reference.text("name")];
   return {
@@ -181,7 +243,11 @@ function readSnapshot(namespace: string, spec: Fields, status: Fields): Snapshot
       isFlinkKind(kind) && name ? { kind, namespace: reference.text("namespace") ?? namespace, name } : undefined,
     isSavepoint: spec.has("savepoint"),
     disposeOnDelete: spec.at("savepoint").flag("disposeOnDelete"),
-    state: status.text("state"),
-    path: status.text("path"),
+    state: bounded(status.text("state"), MAX_NAME),
+    path: bounded(status.text("path"), MAX_PATH),
+    triggerType: bounded(object.at("metadata").at("labels").text("snapshot.trigger-type"), MAX_NAME),
+    triggeredAt: Date.parse(status.text("triggerTimestamp") ?? "") || undefined,
+    resultAt: Date.parse(status.text("resultTimestamp") ?? "") || undefined,
+    failures: status.number("failures") ?? 0,
   };
 }

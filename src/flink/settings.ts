@@ -1,4 +1,5 @@
 import { type Fields, isRecord, MalformedError } from "../base/fields.ts";
+import { bounded } from "./bounded-text.ts";
 
 /** The keys of flinkConfiguration that we read or write. */
 export const SETTINGS = {
@@ -9,6 +10,20 @@ export const SETTINGS = {
   healthCheck: "kubernetes.operator.cluster.health-check.enabled",
   restartFailed: "kubernetes.operator.job.restart.failed",
   savepointOnDeletion: "kubernetes.operator.job.savepoint-on-deletion",
+  periodicSavepointInterval: "kubernetes.operator.periodic.savepoint.interval",
+  checkpointDir: "execution.checkpointing.dir",
+  legacyCheckpointDir: "state.checkpoints.dir",
+  createSubdir: "execution.checkpointing.create-subdir",
+  legacyCreateSubdir: "state.checkpoints.create-subdir",
+  checkpointInterval: "execution.checkpointing.interval",
+  numRetained: "execution.checkpointing.num-retained",
+  legacyNumRetained: "state.checkpoints.num-retained",
+  externalizedRetention: "execution.checkpointing.externalized-checkpoint-retention",
+  entropyKey: "s3.entropy.key",
+  fixedJobId: "$internal.pipeline.job-id",
+  restTls: "security.ssl.rest.enabled",
+  legacyTls: "security.ssl.enabled",
+  restMutualTls: "security.ssl.rest.authentication-enabled",
 } as const;
 export type SettingName = keyof typeof SETTINGS;
 export type SettingValue = string | number | boolean;
@@ -20,7 +35,23 @@ export interface Setting {
 }
 export type Settings = Partial<Record<SettingName, Setting>>;
 
+/** The keys that a fix may set. Only these need to know where they stand in a nested configuration. */
+export const WRITABLE_SETTINGS = ["recovery", "healthCheck", "savepointOnDeletion"] as const;
+export type WritableSetting = (typeof WRITABLE_SETTINGS)[number];
+
 const NAMES = Object.keys(SETTINGS) as SettingName[];
+// Longer than any path that we would use, so a value that was cut never passes for one.
+const MAX_VALUE = 1100;
+const MAX_SHARED = 500;
+const sharedSettings = new Map<SettingValue, Setting>();
+
+/** Thousands of resources say "kubernetes" or "60s", and share one object for it. */
+function settingOf(value: SettingValue): Setting {
+  if (typeof value === "string" && value.length > 24) return { value: bounded(value, MAX_VALUE) };
+  const setting = sharedSettings.get(value) ?? { value };
+  if (sharedSettings.size < MAX_SHARED) sharedSettings.set(value, setting);
+  return setting;
+}
 
 /** Any run of a key's segments may be one map key, so every nested map that is a prefix has to be tried. */
 function locate(map: Record<string, unknown>, key: string, above: string[]): Setting | undefined {
@@ -45,7 +76,10 @@ export function readSettings(configuration: Fields): Settings {
   for (const name of NAMES) {
     if (isFlat && !configuration.has(SETTINGS[name])) continue;
     const setting = locate(configuration.raw, SETTINGS[name], []);
-    if (setting) settings[name] = setting;
+    const own = setting?.value === undefined ? undefined : settingOf(setting.value);
+    const nestedPath = WRITABLE_SETTINGS.some((writable) => writable === name) ? setting?.nestedPath : undefined;
+    if (nestedPath) settings[name] = { ...own, nestedPath };
+    else if (own) settings[name] = own;
   }
   return settings;
 }
@@ -56,7 +90,13 @@ export const settingPath = (settings: Settings, name: SettingName): string[] => 
   ...(settings[name]?.nestedPath ?? [SETTINGS[name]]),
 ];
 
-/** Undefined when the spec does not say: the operator's own default then applies, and we cannot see it. */
+/** The value of the first of these keys that is set. Name a key before its older spelling. */
+export function settingText(settings: Settings, ...names: SettingName[]): string | undefined {
+  const value = names.map((name) => settings[name]?.value).find((found) => found !== undefined);
+  return value === undefined ? undefined : String(value).trim();
+}
+
+/** Undefined when these settings do not say. For a spec, the operator's own default then applies. */
 export function isSwitchedOn(settings: Settings, name: SettingName): boolean | undefined {
   const value = settings[name]?.value;
   return value === undefined ? undefined : String(value).trim().toLowerCase() === "true";
