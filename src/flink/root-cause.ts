@@ -1,15 +1,51 @@
 import { isRecord, parseJson } from "../base/fields.ts";
-import { firstLine, truncate } from "../base/text.ts";
+import { excerpt } from "./redact.ts";
 
-const hasMessage = (value: unknown): value is { message: string } =>
-  isRecord(value) && typeof value.message === "string" && value.message !== "";
+const MAX_CHAIN = 8;
+const CAUSED_BY = "Caused by: ";
 
-/** The innermost cause in `status.error` or an Event, which is JSON, a chain joined by arrows, or a stack trace. */
-export function rootCause(error: string): string {
-  const parsed = parseJson(error);
-  const causes = isRecord(parsed) ? [parsed, ...(Array.isArray(parsed.throwableList) ? parsed.throwableList : [])] : [];
-  const message = causes.findLast(hasMessage)?.message ?? error;
-  const innermost = firstLine(message.split(/^\s*Caused by: /m).at(-1) ?? "");
-  const text = causes.length > 0 ? innermost : (innermost.split(" -> ").at(-1) ?? "");
-  return truncate(text.replace(/ Received status: Status\(.*/, "").trim(), 400);
+/** The first line, without the dump of the API server's answer that fabric8 appends. */
+function headline(text: string): string {
+  const [line = ""] = text
+    .trimStart()
+    .slice(0, 2000)
+    .split(/\r?\n| Received status: Status\(/, 1);
+  return excerpt(line.trim());
+}
+
+function chainOfText(text: string): string[] {
+  const [outermost = "", ...causes] = text.split(CAUSED_BY);
+  if (causes.length > 0) return [outermost, ...causes];
+  // The operator joins the messages of a chain with arrows. So does Flink the operators of a task, before a "(1/4)".
+  const [line = ""] = text.trimStart().split("\n", 1);
+  return /\(\d{1,5}\/\d{1,5}\)/.test(line) ? [line] : line.split(" -> ");
+}
+
+function chainOfJson(error: Record<string, unknown>): string[] {
+  const throwables = [error, ...(Array.isArray(error.throwableList) ? error.throwableList : [])].filter(isRecord);
+  return throwables.flatMap(({ type, message }) => {
+    if (typeof message === "string" && message.trim() !== "") return message.split(CAUSED_BY);
+    return typeof type === "string" ? type : [];
+  });
+}
+
+/**
+ * The exceptions in `status.error`, an Event or a stack trace, outermost first: one redacted, bounded line each.
+ * The text is JSON, a chain joined by arrows, or a stack trace. A long chain loses its middle.
+ */
+export function exceptionChain(error: string): string[] {
+  const parsed = error.startsWith("{") ? parseJson(error) : undefined;
+  const fromJson = isRecord(parsed) ? chainOfJson(parsed) : [];
+  const links = (fromJson.length > 0 ? fromJson : chainOfText(error)).filter((link) => link.trim() !== "");
+  const kept = links.length > MAX_CHAIN ? [...links.slice(0, MAX_CHAIN / 2), ...links.slice(-MAX_CHAIN / 2)] : links;
+  return [...new Set(kept.map(headline))];
+}
+
+/** The innermost exception, which says why. */
+export const rootCause = (error: string): string => exceptionChain(error).at(-1) ?? "";
+
+/** The outermost exception, which says where, and the innermost. */
+export function quoteChain(chain: readonly string[]): string {
+  const [outermost = "", innermost = ""] = [chain[0], chain.at(-1)];
+  return outermost.includes(innermost) ? outermost : `${outermost.replace(/[.:]$/, "")}, caused by ${innermost}`;
 }
