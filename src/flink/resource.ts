@@ -86,6 +86,8 @@ export interface FlinkResource extends Metadata {
   jobStartedAt: number | undefined;
   jobUpdatedAt: number | undefined;
   upgradeSavepointPath: string | undefined;
+  /** From the status of operators that keep no FlinkStateSnapshots. Read only when not simply running. */
+  lastSavepoint: { path: string; at: number } | undefined;
   reconciliationState: string | undefined;
   reconciledAt: number;
   wasDeployed: boolean;
@@ -156,6 +158,7 @@ function read(kind: FlinkKind, object: Fields): FlinkResource {
     jobStartedAt: jobStatus.number("startTime"),
     jobUpdatedAt: jobStatus.number("updateTime"),
     upgradeSavepointPath: bounded(jobStatus.text("upgradeSavepointPath"), MAX_PATH),
+    lastSavepoint: isSimplyRunning ? undefined : readLastSavepoint(jobStatus),
     reconciliationState,
     reconciledAt: reconciliation.number("reconciliationTimestamp") ?? 0,
     wasDeployed: lastReconciledSpec !== undefined,
@@ -173,6 +176,12 @@ function readLabels(metadata: Fields): FlinkResource["labels"] {
   return labels.length <= MAX_LABELS && labels.every(isShort)
     ? raw
     : Object.fromEntries(labels.filter(isShort).slice(0, MAX_LABELS));
+}
+
+function readLastSavepoint(jobStatus: Fields): FlinkResource["lastSavepoint"] {
+  const savepoint = jobStatus.at("savepointInfo").at("lastSavepoint");
+  const path = bounded(savepoint.text("location"), MAX_PATH);
+  return path === undefined ? undefined : { path, at: savepoint.number("timeStamp") ?? 0 };
 }
 
 function readReleases(spec: Fields, reconciliation: Fields): FlinkResource["releases"] {

@@ -1,4 +1,6 @@
+import { SECOND } from "../base/duration.ts";
 import type { Cache } from "./cache.ts";
+import { newest, type OperatorEvent, stateReportedBy } from "./events.ts";
 import { operatorFinalizer, taskManagerName } from "./names.ts";
 import type { FlinkResource } from "./resource.ts";
 import { isUnknown, type OrUnknown, Unknown } from "./unknown.ts";
@@ -20,12 +22,38 @@ export const isWanted = (resource: FlinkResource): boolean => !isDeleting(resour
 export const awaitsOperatorCleanup = (resource: FlinkResource): boolean =>
   isDeleting(resource) && resource.finalizers.includes(operatorFinalizer(resource.kind));
 
+const RESTART_REASONS = ["RestartUnhealthyJob", "RestoreFailed"];
+
 /** The operator also writes FINISHED when it stops a live job, for an upgrade or a suspend. */
-export const endedByItself = (resource: FlinkResource): boolean =>
+const showsEnded = (resource: FlinkResource): boolean =>
   (resource.jobState === "FINISHED" || resource.jobState === "FAILED") &&
   isWanted(resource) &&
   resource.reconciliationState === "DEPLOYED" &&
   resource.reconciledSpec?.suspended !== true;
+
+/** Without the cache, only the status can give a false FINISHED away. */
+export const endedByItself = (resource: FlinkResource, cache?: Pick<Cache, "eventsOf">): boolean =>
+  showsEnded(resource) && !falseFinish(resource, cache);
+
+/**
+ * Whenever the operator deletes a cluster it writes FINISHED, also to restart an unhealthy job. If the restart then
+ * fails, a job that should run is left looking as if it had ended. Returns the Event that gives this away, if any.
+ */
+export function falseFinish(
+  resource: FlinkResource,
+  cache?: Pick<Cache, "eventsOf">,
+): { event: OperatorEvent | undefined } | undefined {
+  if (resource.kind !== "FlinkDeployment" || resource.jobState !== "FINISHED" || !resource.job) return undefined;
+  if (!showsEnded(resource) || resource.jobManagerStatus === "READY") return undefined;
+  const known = cache?.eventsOf(resource) ?? [];
+  const events = isUnknown(known) ? [] : known.filter(({ lastAt }) => lastAt + SECOND > resource.reconciledAt);
+  const restart = newest(events.filter(({ reason }) => RESTART_REASONS.includes(reason)));
+  const report = newest(events.filter((event) => stateReportedBy(event) !== undefined));
+  if (report && stateReportedBy(report) === "FINISHED") return undefined;
+  // Events expire, but a finished job is never left with an error or as FAILED.
+  const hasFailed = resource.lifecycleState === "FAILED" || resource.error !== undefined;
+  return restart || hasFailed ? { event: restart } : undefined;
+}
 
 export function jobManagerOf({ namespace, clusterName }: FlinkResource, cache: Cache): OrUnknown<Workload | undefined> {
   return cache.deployment(namespace, clusterName);
@@ -62,7 +90,7 @@ export function isHealthy(resource: FlinkResource, cache: Cache): boolean {
   if (isDeleting(resource) || resource.malformed) return false;
   if (resource.kind === "FlinkStateSnapshot" || isSuspended(resource)) return resource.hasStatus;
   if (resource.error) return false;
-  if (resource.job && resource.jobState === "FINISHED") return true;
+  if (resource.job && resource.jobState === "FINISHED") return !falseFinish(resource, cache);
   if (resource.job && resource.jobState !== "RUNNING") return false;
   // The status goes on saying READY for half a minute after the Deployment has gone.
   const hasJobManager = resource.jobManagerStatus === "READY" && jobManagerOf(resource, cache) !== undefined;
