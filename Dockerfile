@@ -1,20 +1,21 @@
 # Debian, because the bundle's shebang passes node its flags with `env -S`, which BusyBox lacks.
-ARG NODE_IMAGE=node:24-slim
+# Node 24.17 and 24.18 refuse a certificate for an IPv6 address, such as the API server's: nodejs/node#64144.
+ARG NODE_IMAGE=node:24.16.0-slim
 
 FROM ${NODE_IMAGE} AS build
 WORKDIR /build
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY esbuild.config.js tsconfig.json ./
+COPY tools/build tools/build
 COPY runbooks runbooks
 COPY src src
 RUN npm run build
 
 FROM ${NODE_IMAGE}
 COPY LICENSE NOTICE /app/
-# With no package.json beside it, the extension marks the bundle as a module.
-COPY --from=build /build/dist/main.js /app/main.mjs
-RUN ln -s /app/main.mjs /usr/local/bin/flink-remediator
+COPY --from=build /build/dist /app/dist
+RUN ln -s /app/dist/main.js /usr/local/bin/flink-remediator
 # The image's `node` user, by number so that Kubernetes can check runAsNonRoot.
 USER 1000:1000
 EXPOSE 8080

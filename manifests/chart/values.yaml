@@ -5,6 +5,7 @@ config:
   namespaces: []
   # Such as `orphan-deployment: { mode: enforce, enforceOn: { namespaces: [staging] } }`.
   rules: {}
+  # `tenantApproval: true` also installs the FlinkApproval CRD and its admission policy; see docs/tenants.md.
 
 image:
   # No image is published: build and push one, as docs/install.md shows.
@@ -19,12 +20,37 @@ image:
 env: []
 # Names of Secrets for `urlFile` and `secretFile`. Each key is at /etc/flink-remediator/secrets/SECRET/KEY.
 secretMounts: []
+# More volumes, such as a claim that holds checkpoints, for `config.storage`. Mount them read-only.
+extraVolumes: []
+extraVolumeMounts: []
+# A ConfigMap with private CAs in PEM form, trusted for alert destinations and checkpoint storage.
+caBundle:
+  configMap: ""
+  key: ca.crt
+
+serviceAccount:
+  # For a cloud's workload identity, such as `eks.amazonaws.com/role-arn`.
+  annotations: {}
 
 # RBAC subjects who may run approve, pause, resume and status, such as `{ kind: Group, name: flink-on-call }`.
 approvers: []
 
-# A per-namespace install needs a ClusterRole only for this. Without it, more stuck pods wait for approval.
+# Without this, more stuck pods wait for approval.
 readNodes: true
+# Read the last lines of a crashed container's log, which is often the only place that names the cause.
+readLogs: true
+
+# False renders nothing cluster-scoped, for a per-namespace install by someone without cluster rights.
+# Unset, it is false if `config.namespaces` is set and `readNodes` is false, and else true.
+clusterResources: null
+# Install and upgrade our CRDs. An uninstall leaves them, and so the history.
+installCrds: true
+
+# For a per-namespace install: where the operator runs, so that the daemon can read its health, version and defaults.
+operatorNamespace: ""
+# For a per-namespace install: ClusterRoles that let the daemon free a namespace that is stuck Terminating.
+# Deleting a namespace deletes its Roles first. docs/install.md says what this grants.
+terminatingNamespaces: false
 
 # One leads, and the others stand by.
 replicas: 2

@@ -6,7 +6,7 @@ metadata:
   namespace: flink-remediator
   labels:
     app.kubernetes.io/name: flink-remediator
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -21,14 +21,14 @@ metadata:
   namespace: flink-remediator
   labels:
     app.kubernetes.io/name: flink-remediator
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   labels:
     app.kubernetes.io/name: flink-remediator
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: flink-remediator:flink-remediator:approver-read
 rules:
   - apiGroups:
@@ -45,13 +45,21 @@ rules:
       - flinkstatesnapshots
     verbs:
       - get
+  - apiGroups:
+      - flink-remediator.io
+    resources:
+      - flinkincidents
+    verbs:
+      - get
+      - list
+      - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   labels:
     app.kubernetes.io/name: flink-remediator
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: flink-remediator:flink-remediator:read
 rules:
   - apiGroups:
@@ -60,6 +68,7 @@ rules:
       - flinkdeployments
       - flinksessionjobs
       - flinkstatesnapshots
+      - flinkbluegreendeployments
     verbs:
       - get
       - list
@@ -100,6 +109,7 @@ rules:
     verbs:
       - get
       - list
+      - watch
   - apiGroups:
       - ""
     resources:
@@ -113,13 +123,38 @@ rules:
     verbs:
       - list
       - watch
+  - apiGroups:
+      - ""
+    resources:
+      - pods/log
+    verbs:
+      - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   labels:
     app.kubernetes.io/name: flink-remediator
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
+  name: flink-remediator:flink-remediator:incidents
+rules:
+  - apiGroups:
+      - flink-remediator.io
+    resources:
+      - flinkincidents
+    verbs:
+      - get
+      - list
+      - create
+      - update
+      - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: flink-remediator
+    app.kubernetes.io/version: 0.2.0
   name: flink-remediator:flink-remediator:nodes
 rules:
   - apiGroups:
@@ -130,11 +165,93 @@ rules:
       - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: flink-remediator
+    app.kubernetes.io/version: 0.2.0
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+  name: flink-remediator:flink-remediator:view
+rules:
+  - apiGroups:
+      - flink-remediator.io
+    resources:
+      - flinkincidents
+    verbs:
+      - get
+      - list
+      - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: flink-remediator
+    app.kubernetes.io/version: 0.2.0
+  name: flink-remediator:flink-remediator:tenant
+rules:
+  - apiGroups:
+      - flink-remediator.io
+    resources:
+      - flinkincidents
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - flink.apache.org
+    resources:
+      - flinkdeployments
+      - flinksessionjobs
+      - flinkstatesnapshots
+      - flinkbluegreendeployments
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+      - replicasets
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - ""
+    resources:
+      - events
+      - pods
+      - configmaps
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces
+    verbs:
+      - get
+  - apiGroups:
+      - flink-remediator.io
+    resources:
+      - flinkapprovals
+    verbs:
+      - create
+      - get
+      - list
+  - apiGroups:
+      - ""
+    resources:
+      - pods/log
+    verbs:
+      - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   labels:
     app.kubernetes.io/name: flink-remediator
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: flink-remediator:flink-remediator:read
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -150,7 +267,23 @@ kind: ClusterRoleBinding
 metadata:
   labels:
     app.kubernetes.io/name: flink-remediator
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
+  name: flink-remediator:flink-remediator:incidents
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: flink-remediator:flink-remediator:incidents
+subjects:
+  - kind: ServiceAccount
+    name: flink-remediator
+    namespace: flink-remediator
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: flink-remediator
+    app.kubernetes.io/version: 0.2.0
   name: flink-remediator:flink-remediator:nodes
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -166,7 +299,7 @@ kind: Role
 metadata:
   labels:
     app.kubernetes.io/name: flink-remediator
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: flink-remediator:flink-remediator:approver
   namespace: flink-remediator
 rules:
@@ -179,6 +312,77 @@ rules:
     verbs:
       - get
       - patch
+  - apiGroups:
+      - ""
+    resourceNames:
+      - flink-remediator-store-0
+      - flink-remediator-store-1
+      - flink-remediator-store-2
+      - flink-remediator-store-3
+      - flink-remediator-store-4
+      - flink-remediator-store-5
+      - flink-remediator-store-6
+      - flink-remediator-store-7
+      - flink-remediator-store-8
+      - flink-remediator-store-9
+      - flink-remediator-store-10
+      - flink-remediator-store-11
+      - flink-remediator-store-12
+      - flink-remediator-store-13
+      - flink-remediator-store-14
+      - flink-remediator-store-15
+      - flink-remediator-store-16
+      - flink-remediator-store-17
+      - flink-remediator-store-18
+      - flink-remediator-store-19
+      - flink-remediator-store-20
+      - flink-remediator-store-21
+      - flink-remediator-store-22
+      - flink-remediator-store-23
+      - flink-remediator-store-24
+      - flink-remediator-store-25
+      - flink-remediator-store-26
+      - flink-remediator-store-27
+      - flink-remediator-store-28
+      - flink-remediator-store-29
+      - flink-remediator-store-30
+      - flink-remediator-store-31
+      - flink-remediator-store-32
+      - flink-remediator-store-33
+      - flink-remediator-store-34
+      - flink-remediator-store-35
+      - flink-remediator-store-36
+      - flink-remediator-store-37
+      - flink-remediator-store-38
+      - flink-remediator-store-39
+      - flink-remediator-store-40
+      - flink-remediator-store-41
+      - flink-remediator-store-42
+      - flink-remediator-store-43
+      - flink-remediator-store-44
+      - flink-remediator-store-45
+      - flink-remediator-store-46
+      - flink-remediator-store-47
+      - flink-remediator-store-48
+      - flink-remediator-store-49
+      - flink-remediator-store-50
+      - flink-remediator-store-51
+      - flink-remediator-store-52
+      - flink-remediator-store-53
+      - flink-remediator-store-54
+      - flink-remediator-store-55
+      - flink-remediator-store-56
+      - flink-remediator-store-57
+      - flink-remediator-store-58
+      - flink-remediator-store-59
+      - flink-remediator-store-60
+      - flink-remediator-store-61
+      - flink-remediator-store-62
+      - flink-remediator-store-63
+    resources:
+      - configmaps
+    verbs:
+      - get
   - apiGroups:
       - coordination.k8s.io
     resourceNames:
@@ -193,7 +397,7 @@ kind: Role
 metadata:
   labels:
     app.kubernetes.io/name: flink-remediator
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: flink-remediator:flink-remediator:state
   namespace: flink-remediator
 rules:
@@ -216,6 +420,78 @@ rules:
       - get
       - list
       - watch
+      - update
+  - apiGroups:
+      - ""
+    resourceNames:
+      - flink-remediator-store-0
+      - flink-remediator-store-1
+      - flink-remediator-store-2
+      - flink-remediator-store-3
+      - flink-remediator-store-4
+      - flink-remediator-store-5
+      - flink-remediator-store-6
+      - flink-remediator-store-7
+      - flink-remediator-store-8
+      - flink-remediator-store-9
+      - flink-remediator-store-10
+      - flink-remediator-store-11
+      - flink-remediator-store-12
+      - flink-remediator-store-13
+      - flink-remediator-store-14
+      - flink-remediator-store-15
+      - flink-remediator-store-16
+      - flink-remediator-store-17
+      - flink-remediator-store-18
+      - flink-remediator-store-19
+      - flink-remediator-store-20
+      - flink-remediator-store-21
+      - flink-remediator-store-22
+      - flink-remediator-store-23
+      - flink-remediator-store-24
+      - flink-remediator-store-25
+      - flink-remediator-store-26
+      - flink-remediator-store-27
+      - flink-remediator-store-28
+      - flink-remediator-store-29
+      - flink-remediator-store-30
+      - flink-remediator-store-31
+      - flink-remediator-store-32
+      - flink-remediator-store-33
+      - flink-remediator-store-34
+      - flink-remediator-store-35
+      - flink-remediator-store-36
+      - flink-remediator-store-37
+      - flink-remediator-store-38
+      - flink-remediator-store-39
+      - flink-remediator-store-40
+      - flink-remediator-store-41
+      - flink-remediator-store-42
+      - flink-remediator-store-43
+      - flink-remediator-store-44
+      - flink-remediator-store-45
+      - flink-remediator-store-46
+      - flink-remediator-store-47
+      - flink-remediator-store-48
+      - flink-remediator-store-49
+      - flink-remediator-store-50
+      - flink-remediator-store-51
+      - flink-remediator-store-52
+      - flink-remediator-store-53
+      - flink-remediator-store-54
+      - flink-remediator-store-55
+      - flink-remediator-store-56
+      - flink-remediator-store-57
+      - flink-remediator-store-58
+      - flink-remediator-store-59
+      - flink-remediator-store-60
+      - flink-remediator-store-61
+      - flink-remediator-store-62
+      - flink-remediator-store-63
+    resources:
+      - configmaps
+    verbs:
+      - get
       - update
   - apiGroups:
       - coordination.k8s.io
@@ -235,7 +511,7 @@ kind: RoleBinding
 metadata:
   labels:
     app.kubernetes.io/name: flink-remediator
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: flink-remediator:flink-remediator:state
   namespace: flink-remediator
 roleRef:
@@ -254,7 +530,7 @@ metadata:
   namespace: flink-remediator
   labels:
     app.kubernetes.io/name: flink-remediator
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     app.kubernetes.io/name: flink-remediator
@@ -270,7 +546,7 @@ metadata:
   namespace: flink-remediator
   labels:
     app.kubernetes.io/name: flink-remediator
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 2
   strategy:
@@ -285,7 +561,7 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: flink-remediator
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: flink-remediator
       enableServiceLinks: false
@@ -295,7 +571,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: flink-remediator
-          image: flink-remediator:0.1.0
+          image: flink-remediator:0.2.0
           imagePullPolicy: IfNotPresent
           args:
             - run

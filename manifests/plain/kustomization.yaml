@@ -1,4 +1,4 @@
-# daemon.yaml, config.yaml and rules/ come from the chart, by `npm run manifests`. Edit a copy of this folder.
+# All but this file and namespace.yaml come from the chart, by `npm run manifests`. Edit a copy of this folder.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
@@ -7,6 +7,8 @@ resources:
   - daemon.yaml
   # Add the file of each rule that config.yaml sets to approve or enforce:
   # - rules/orphan-deployment.yaml
+  # With `tenantApproval: true`:
+  # - tenant-approval.yaml
 # The generated name changes with the content, which rolls the pods.
 configMapGenerator:
   - name: flink-remediator

@@ -5,6 +5,9 @@ import { program, ROOT } from "../lab/programs.ts";
 import { environment } from "../lab/remediator.ts";
 
 export const CHART = join(ROOT, "manifests/chart");
+export const CRDS = join(ROOT, "manifests/crds");
+/** The generated copy of `CRDS`. */
+export const CHART_CRDS = join(CHART, "files/crds");
 
 /** Runs a program that must succeed, and returns its output. It knows no cluster unless its arguments name one. */
 export async function outputOf(command, args, options = {}) {

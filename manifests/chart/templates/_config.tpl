@@ -11,6 +11,16 @@
 {{- toYaml $config }}
 {{- end }}
 
+{{- /* Not empty if the release may hold cluster-scoped objects. */}}
+{{- define "remediator.hasClusterResources" -}}
+{{- $allowed := or (empty .Values.config.namespaces) .Values.readNodes .Values.terminatingNamespaces }}
+{{- if kindIs "bool" .Values.clusterResources }}{{ $allowed = .Values.clusterResources }}{{ end }}
+{{- if $allowed }}true
+{{- else if empty .Values.config.namespaces }}{{ fail "clusterResources: false needs config.namespaces" }}
+{{- else if .Values.terminatingNamespaces }}{{ fail "terminatingNamespaces needs ClusterRoles, which clusterResources: false forbids" }}
+{{- end }}
+{{- end }}
+
 {{- define "remediator.stateNamespace" -}}
 {{ .Values.config.stateNamespace | default .Release.Namespace }}
 {{- end }}

@@ -1,4 +1,12 @@
-{{- $image := .Values.image -}}
+{{- $image := .Values.image }}
+{{- $ca := .Values.caBundle | default dict }}
+{{- $env := .Values.env | default list }}
+{{- with .Values.operatorNamespace }}
+  {{- $env = append $env (dict "name" "FLINK_OPERATOR_NAMESPACE" "value" .) }}
+{{- end }}
+{{- if $ca.configMap }}
+  {{- $env = append $env (dict "name" "NODE_EXTRA_CA_CERTS" "value" "/etc/flink-remediator/ca/ca.crt") }}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -40,7 +48,7 @@ spec:
             - run
             - --config=/etc/flink-remediator/config/config.yaml
             - --listen=:8080
-          {{- with .Values.env }}
+          {{- with $env }}
           env:
             {{- toYaml . | nindent 12 }}
           {{- end }}
@@ -83,6 +91,14 @@ spec:
               mountPath: /etc/flink-remediator/secrets/{{ $secret }}
               readOnly: true
             {{- end }}
+            {{- if $ca.configMap }}
+            - name: ca-bundle
+              mountPath: /etc/flink-remediator/ca
+              readOnly: true
+            {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - name: config
           configMap:
@@ -91,6 +107,17 @@ spec:
         - name: secret-{{ $index }}
           secret:
             secretName: {{ quote $secret }}
+        {{- end }}
+        {{- if $ca.configMap }}
+        - name: ca-bundle
+          configMap:
+            name: {{ quote $ca.configMap }}
+            items:
+              - key: {{ $ca.key | default "ca.crt" | quote }}
+                path: ca.crt
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}
       topologySpreadConstraints:
         - maxSkew: 1

@@ -7,6 +7,7 @@
   {{- end }}
 {{- end }}
 
+{{- $hasClusterWideWrite := false }}
 {{- range $id, $rules := $permissions }}
   {{- $settings := get $configured $id | default dict }}
   {{- $writes := and $rules (has ($settings.mode | default $config.mode) (list "approve" "enforce")) }}
@@ -22,5 +23,16 @@
   {{- end }}
   {{- if $writes }}
     {{- include "remediator.grant" (dict "root" $ "purpose" $id "namespaces" $namespaces "rules" $rules) }}
+    {{- if and $.Values.terminatingNamespaces $config.namespaces (hasSuffix "-stuck-terminating" $id) }}
+      {{- include "remediator.grant" (dict "root" $ "purpose" $id "rules" $rules) }}
+      {{- $hasClusterWideWrite = true }}
+    {{- end }}
   {{- end }}
+{{- end }}
+
+{{- /* RBAC cannot confine a ClusterRole to some namespaces, so admission does. */}}
+{{- if $hasClusterWideWrite }}
+  {{- $user := printf "system:serviceaccount:%s:flink-remediator" .Release.Namespace }}
+  {{- $spec := .Files.Get "files/policies.yaml" | replace "DAEMON_USER" $user | replace "WATCHED_NAMESPACES" (toJson $config.namespaces) | fromYaml }}
+  {{- include "remediator.policy" (dict "root" $ "purpose" "watched-namespaces" "spec" (get $spec "watched-namespaces")) }}
 {{- end }}
