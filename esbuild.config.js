@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { basename, dirname, relative } from "node:path";
 import { build } from "esbuild";
 import { bundledLicences } from "./tools/build/licences.js";
@@ -23,7 +23,7 @@ const results = await Promise.all([
   }),
   build({
     ...common,
-    entryPoints: ["src/dashboard/page/main.tsx"].filter(existsSync),
+    entryPoints: ["src/dashboard/page/main.tsx"],
     outdir: "dist/dashboard",
     target: "es2022",
     jsx: "automatic",

@@ -29,10 +29,6 @@ spec:
           type: object
           description: "A report of one incident of one Flink resource. flink-remediator writes it, and never takes a plan from it."
           properties:
-            spec:
-              type: object
-              description: What people add, such as an approval. The daemon's reports keep it as it is.
-              x-kubernetes-preserve-unknown-fields: true
             status:
               type: object
               # A newer daemon may report more than an older definition names.
@@ -73,12 +69,7 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 ignored: { type: boolean, description: The resource's owner has opted out. It is no outage. }
                 preventive: { type: boolean, description: Nothing had gone wrong yet. It is no outage. }
-                since:
-                  {
-                    type: string,
-                    format: date-time,
-                    description: "When the trouble began, where the evidence shows that.",
-                  }
+                since: { type: string, format: date-time, description: When the trouble began. }
                 openedAt: { type: string, format: date-time, description: When the daemon opened the incident. }
                 endedAt: { type: string, format: date-time, description: When the daemon ended it. }
                 endedBy: { type: string, description: "fix, person, itself, deleted, unwatched or unknown." }
@@ -92,8 +83,7 @@ spec:
                     properties:
                       id: { type: string, description: The id of the audit line. }
                       at: { type: string, format: date-time }
-                      type:
-                        { type: string, description: "The transition, such as opened, approved, acted or resolved." }
+                      type: { type: string, description: The transition in the audit log. }
                       detail: { type: string }
                       rule: { type: string }
                       verdict: { type: string }
