@@ -1,11 +1,6 @@
-import { type Excerpt, excerptOf } from "./excerpt.ts";
-import { keyLinesOf } from "./key-lines.ts";
-import { MAX_CONFIG_BYTES } from "./limits.ts";
-import { parseJson, startsAsJson } from "./parse-json.ts";
-import { parseYaml } from "./parse-yaml.ts";
-import { Refusal } from "./refusal.ts";
-import { readSourceFile } from "./source.ts";
-import { isDocumentMarker, isFence, isPrompt } from "./surroundings.ts";
+import { type ErrorCode, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments } from "yaml";
+import { FENCE, isPrompt, Refusal, refuseUnlessText, YAML_MISTAKES } from "./hints.ts";
+import { MEBIBYTE, readText } from "./read.ts";
 
 export interface ConfigFile {
   value: unknown;
@@ -13,39 +8,49 @@ export interface ConfigFile {
   lineOf(keyPath: readonly PropertyKey[]): number | undefined;
 }
 
+const MAX_ALIASES = 1000;
+
+/** The parser's own messages may quote the file. */
+const MISTAKES: Partial<Record<ErrorCode, string>> = {
+  DUPLICATE_KEY: YAML_MISTAKES.duplicate,
+  MISSING_CHAR: "invalid YAML: a quote, bracket, comma, colon or space is missing",
+  RESOURCE_EXHAUSTION: "nested too deeply",
+  TAB_AS_INDENT: "invalid YAML: indent with spaces, not tabs",
+  TAG_RESOLVE_FAILED: YAML_MISTAKES.tag,
+};
+const OTHER_MISTAKE = "invalid YAML: check the indentation, and put quotes around a value that holds a colon";
+
+/** Reads YAML or JSON, as large as a ConfigMap can hold. No line is skipped: it might have been meant as a setting. */
 export async function readConfigFile(path: string): Promise<ConfigFile> {
-  const source = await readSourceFile(path, MAX_CONFIG_BYTES);
-  const whole = excerptOf(source, { start: 0, end: source.bytes.length, line: 1 });
-  const excerpt = { ...whole, text: unwrap(whole.text) };
-  const value = startsAsJson(excerpt.text) ? parseJson(excerpt) : parseOnlyDocument(excerpt);
-  return { value, lineOf: keyLinesOf(excerpt.text) };
+  const { file, text } = await readText(path, MEBIBYTE);
+  refuseUnlessText(file, text);
+  const lineCounter = new LineCounter();
+  const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
+  const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
+  const refusal = (offset: number, cause: string): Refusal => new Refusal({ file, line: lineAt(offset) }, cause);
+
+  if (text.includes("\ufffd")) throw refusal(text.indexOf("\ufffd"), "not UTF-8 text; save the file as UTF-8");
+  const pasted = [...text.matchAll(/^\S.{0,200}/gm)].find(([line]) => FENCE.test(line) || isPrompt(line));
+  if (pasted) throw refusal(pasted.index, "a shell prompt or a Markdown fence; keep only the settings");
+  const [mistake] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
+  if (mistake) throw refusal(mistake.pos[0], MISTAKES[mistake.code] ?? OTHER_MISTAKE);
+  const [document, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);
+  if (second) throw refusal(second.range[0], "several YAML documents; a config file holds one");
+
+  const lineOf = (keyPath: readonly PropertyKey[]): number | undefined => {
+    const offset = offsetOf(document?.contents, keyPath);
+    return offset === undefined ? undefined : lineAt(offset);
+  };
+  try {
+    return { value: document?.toJS({ maxAliasCount: MAX_ALIASES }) ?? {}, lineOf };
+  } catch (error) {
+    throw new Refusal({ file }, /Excessive/.test(String(error)) ? YAML_MISTAKES.aliasGrowth : YAML_MISTAKES.alias);
+  }
 }
 
-/** Removes a paste's margin, and blanks what is before and after the settings so that line numbers stay true. */
-function unwrap(text: string): string {
-  const lines = text.split("\n");
-  const first = lines.findIndex((line) => !isWrapping(line.trim()));
-  const indent = lines[first]?.search(/\S/) ?? 0;
-  const margin = new RegExp(`^[ \\t]{0,${indent}}`);
-  const unindented = lines.map((line) => line.replace(margin, ""));
-  // What is still indented belongs to a value, whatever it looks like.
-  const last = unindented.findLastIndex((line) => !isWrapping(line.trimEnd()));
-  const stray = lines.findIndex((line, index) => index > first && isLeftOfMargin(line, indent));
-  const settings = stray === -1 ? unindented : lines;
-  return first === -1 ? "" : settings.map((line, index) => (index < first || index > last ? "" : line)).join("\n");
-}
-
-function isLeftOfMargin(line: string, indent: number): boolean {
-  return !isWrapping(line.trim()) && line.search(/\S/) < indent;
-}
-
-function isWrapping(text: string): boolean {
-  return /^(#|$|---$|%YAML )/.test(text) || isFence(text) || isPrompt(text);
-}
-
-function parseOnlyDocument(excerpt: Excerpt): unknown {
-  const [value = {}, ...others] = parseYaml(excerpt);
-  if (others.length === 0) return value;
-  const separator = excerpt.text.split("\n").findLastIndex(isDocumentMarker);
-  throw new Refusal(excerpt.placeOf(Math.max(separator, 0)), "several YAML documents; a config file holds one");
+function offsetOf(node: unknown, [key, ...deeper]: readonly PropertyKey[]): number | undefined {
+  if (key === undefined) return undefined;
+  const pair = isMap(node) ? node.items.find((item) => String(item.key) === String(key)) : undefined;
+  const label: unknown = isSeq(node) ? node.items[Number(key)] : pair?.key;
+  return isNode(label) ? (offsetOf(pair ? pair.value : label, deeper) ?? label.range?.[0]) : undefined;
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { readConfigFile } from "../../src/input/config-file.ts";
-import { MAX_CONFIG_BYTES } from "../../src/input/limits.ts";
+import { MEBIBYTE } from "../../src/input/read.ts";
 import { ALIAS_BOMB, type Content, fileWith, folderWith, indented, refusalOf } from "./scratch.ts";
 
 const read = (content: Content) => readConfigFile(fileWith(content));
@@ -19,12 +19,10 @@ const json = JSON.stringify(value, null, "\t");
 it.each<[string, Content]>([
   ["YAML", yaml],
   ["JSON", json],
-  ["JSON in a fence", `\`\`\`json\n${json}\n\`\`\``],
   ["a byte order mark and CRLF", `\ufeff${yaml.replaceAll("\n", "\r\n")}`],
   ["UTF-16", Buffer.from(`\ufeff${yaml}`, "utf16le")],
   ["one document between separators", `---\n${yaml}---\n`],
-  ["a fence and prompts", `\`\`\`\n$ cat config.yaml\n${yaml}ana@host:~$\n\`\`\`\n`],
-  ["a margin", indented(yaml, "\t")],
+  ["a margin", indented(yaml, "  ")],
 ])("reads %s", async (_form, content) => {
   expect((await read(content)).value).toEqual(value);
 });
@@ -36,7 +34,7 @@ it.each(["", "\n", "# later\n", "---\n"])("reads %j as no settings", async (cont
 });
 
 it("finds the line of a key, or of its nearest ancestor", async () => {
-  const { lineOf } = await read(`\`\`\`yaml\n${yaml}\`\`\`\n`);
+  const { lineOf } = await read(`# ours\n${yaml}`);
   expect(lineOf(["mode"])).toBe(2);
   expect(lineOf(["freezes", 0, "max"])).toBe(4);
   expect(lineOf(["freezes", 1, "until", "deeper"])).toBe(5);
@@ -49,13 +47,17 @@ it.each([
   ["several documents", "url: SECRET\n---\nmode: enforce\n", "file:2: several YAML documents"],
   ["a duplicate key", "url: SECRET\nurl: SECRET\n", "file:2: duplicate key"],
   ["a duplicate key in JSON", '{"url": "SECRET",\n"url": 1}', "file:2: duplicate key"],
-  ["broken YAML", "url: SECRET\n  mode: enforce\n", "file:2: invalid YAML"],
+  ["broken YAML", "url: SECRET\n  mode: enforce\n", "file:1: invalid YAML"],
   ["a key left of the margin", "  rules:\nmode: SECRET\n", "file:2: invalid YAML"],
-  ["broken JSON", '{"mode": "off",\n"url": SECRET}', "file:2: invalid JSON"],
+  ["broken JSON", '{"mode": "off",\n"url" "SECRET"}', "file:2: invalid YAML"],
+  ["a fence", "```yaml\nurl: SECRET\n```\n", "file:1: a shell prompt or a Markdown fence"],
+  ["a last line that looks like a prompt", "mode: enforce\n$ SECRET: [a]\n", "file:2: a shell prompt"],
+  ["tabs", "rules:\n\turl: SECRET\n", "file:2: invalid YAML: indent with spaces"],
+  ["an alias with no anchor", "url: *SECRET\n", "file: a YAML alias with no anchor"],
+  ["Latin-1", Buffer.from("url: SECRET\nclusterName: größe\n", "latin1"), "file:2: not UTF-8"],
   ["a tag", "url: !SECRET\n", "file:1: an unsupported YAML tag"],
-  ["an alias bomb", ALIAS_BOMB, "file:1: YAML aliases expand"],
-  ["deep JSON", `{"a": ${"[".repeat(200)}${"]".repeat(200)}}`, "file:1: nested more than 100 levels deep"],
-  ["a large file", "#".repeat(MAX_CONFIG_BYTES + 1), "file: larger than the limit of 1 MiB"],
+  ["an alias bomb", ALIAS_BOMB, "file: YAML aliases expand"],
+  ["a large file", "#".repeat(MEBIBYTE + 1), "file: larger than the limit of 1 MiB"],
 ])("refuses %s, and does not quote it", async (_name, content, start) => {
   const message = await refusalOf(read(content));
   expect(message.slice(0, start.length)).toBe(start);

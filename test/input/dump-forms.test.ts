@@ -49,10 +49,7 @@ describe.each([
     CR: text.replaceAll("\n", "\r"),
     "UTF-16 LE": Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le"),
     "UTF-16 BE": Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
-    "UTF-16 LE with no mark": Buffer.from(text, "utf16le"),
-    "UTF-16 BE with no mark": Buffer.from(text, "utf16le").swap16(),
     "a margin of spaces": indented(text, "    "),
-    "a margin of tabs": indented(text, "\t"),
     "a fence in prose": `Hi, it's stuck: see below.\n\n\`\`\`yaml\n${text}\`\`\`\n\nAny idea?\n- Ana\n`,
     "a fence in a numbered list": `1. The dump:\n${indented(`~~~\n${text}~~~\n`, "   ")}2. Thanks`,
     "several fences": `\`\`\`sh\nkubectl get cm\n\`\`\`\n\`\`\`\n${write(configMap)}\`\`\`\nAnd:\n\`\`\`\n${write(pod)}\`\`\``,
@@ -79,15 +76,6 @@ describe.each([
   it.each([[[]], [null]])("finds nothing in a List whose items are %j", async (items) => {
     expect(await objectsIn(write({ ...listOf([]), items }))).toEqual([]);
   });
-
-  it.each(["1".repeat(32), "0".repeat(32), `123e${"0".repeat(27)}5`, `9e${"9".repeat(30)}`])(
-    "keeps the unquoted job id %s a string",
-    async (jobId) => {
-      const status = { jobId: "ID", note: `a: ${jobId}, b`, timestamp: 1798175719288 };
-      const [read] = await objectsIn(write({ ...pod, status }).replace(/"?ID"?/, jobId));
-      expect(read?.status).toEqual({ ...status, jobId });
-    },
-  );
 
   it("reads any values back as they were written", async () => {
     const awkward = fc.constantFrom("```", "$ ", "\n", "- ", "---", "items:", '"', "\\", " ", "#", "]", ",", "é", ": ");
@@ -123,6 +111,14 @@ it.each([
 ])("reads %s", async (_form, content) => {
   expect(await objectsIn(content)).toEqual(objects);
 });
+
+it.each(["1".repeat(32), "0".repeat(32), `123e${"0".repeat(27)}5`, `9e${"9".repeat(30)}`])(
+  "keeps the unquoted job id %s a string",
+  async (jobId) => {
+    const [read] = await objectsIn(`${toYaml(pod)}status: { jobId: ${jobId}, timestamp: 1798175719288 }`);
+    expect(read?.status).toEqual({ jobId, timestamp: 1798175719288 });
+  },
+);
 
 it("keeps unquoted timestamps strings", async () => {
   const [read] = await objectsIn("kind: Pod\nmetadata:\n  creationTimestamp: 2026-12-25T05:15:18Z\n");

@@ -1,8 +1,9 @@
 import { truncateSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { expect, it } from "vitest";
-import { DUMP_COMMAND } from "../../src/input/dump-command.ts";
-import { MAX_DUMP_BYTES, MAX_OBJECT_BYTES, MAX_YAML_ALIASES } from "../../src/input/limits.ts";
+import { DUMP_COMMAND } from "../../src/input/hints.ts";
+import { MAX_OBJECT_BYTES } from "../../src/input/parse.ts";
+import { MAX_FILE_BYTES } from "../../src/input/read.ts";
 import { ALIAS_BOMB, type Content, fileWith, objectsIn, originsIn, refusalOf } from "./scratch.ts";
 
 const pod = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: SECRET\n";
@@ -39,31 +40,32 @@ const BROKEN_INPUT: [string, Content, string][] = [
   ["an alias with no anchor", `${items}    uid: *SECRET\nkind: List\n`, "file:6: a YAML alias with no anchor"],
   ["no-break spaces", `${pod}\u00a0\u00a0uid: SECRET\n`, "file:5: no-break spaces"],
   ["a no-break space after a key", `${pod}status:\n  phase:\u00a0SECRET\n`, "file:6: no-break spaces"],
-  ["a comment before JSON", `// SECRET\n${jsonList('"a": 1')}`, "file:1: JSON does not allow comments"],
+  ["a comment before JSON", `// SECRET\n${jsonList('"metadata": {}')}`, "file:1: not a Kubernetes object"],
   ["an open fence", `Look:\n\`\`\`\n${pod}`, "file:2: this Markdown fence is never closed"],
   ["a duplicate key in an item", `${items}    name: b\nkind: List\n`, "file:6: duplicate key"],
   ["a duplicate key after the items", `${items}kind: List\nkind: List\n`, "file:7: duplicate key"],
   ["a List appended to a cut one", `${items}${items}kind: List\n`, "file:6: duplicate key"],
-  ["a duplicate key in JSON", jsonList('"metadata": {},\n"metadata": {}'), "file:4: duplicate key"],
-  ["duplicate items in JSON", '{"kind": "List", "items": [\n],\n"items": []}', "file:3: duplicate key"],
-  ["a bare word in JSON", jsonList('"a": SECRET,\n"b": 1'), "file:3: invalid JSON"],
+  ["a bare word in JSON", jsonList('"a": SECRET,\n"b": 1'), "file:2: invalid JSON from here on"],
   ["a comment in JSON", jsonList('"a": 1,\n// SECRET\n"b": 1'), "file:4: invalid JSON"],
   ["a comma after the last item", '[{"kind": "Pod", "metadata": {}},\n]', "file:1: invalid JSON"],
   ["a missing comma between items", jsonList('"a": 1}\n{"b": 1'), "file:4: invalid JSON"],
   ["the wrong bracket", jsonList('"a": [1'), "file:3: invalid JSON: the brackets do not match"],
   ["an open string", jsonList('"a": "SECRET'), "file:3: invalid JSON: a string is cut off"],
   ["cut JSON", '{"items": [\n{"a": 1},\n', "file:2: cut off: the JSON that starts on line 1"],
-  ["gzip", gzipSync(pod), "file: compressed data"],
-  ["binary data", Buffer.from([0x7f, 0x45, 0x4c, 0x46, 0, 0]), "file:1: binary data"],
-  ["UTF-16 after UTF-8", Buffer.concat([Buffer.from(pod), Buffer.from(pod, "utf16le")]), "file:5: binary data, or"],
-  ["cut UTF-16", Buffer.from(pod, "utf16le").subarray(0, -1), "file: UTF-16 text that is cut off"],
-  ["Latin-1", Buffer.from(`${pod}  uid: größe\n`, "latin1"), "file:5: not UTF-8 or UTF-16 text"],
-  ["colours", `${pod}\u001b[36mspec\u001b[0m: {}\n`, "file:5: terminal colour codes"],
+  ["gzip", gzipSync(pod), "file: compressed or binary"],
+  ["binary data", Buffer.from([0x7f, 0x45, 0x4c, 0x46, 0, 0]), "file: compressed or binary"],
+  ["UTF-16 after UTF-8", Buffer.concat([Buffer.from(pod), Buffer.from(pod, "utf16le")]), "file: compressed or binary"],
+  ["UTF-16 with no byte order mark", Buffer.from(pod, "utf16le"), "file: compressed or binary data, or UTF-16 with no"],
+  [
+    "an object behind prose",
+    '```\nSECRET {"kind": "Pod", "metadata": {}}\n```',
+    "file:2: an object that does not start",
+  ],
+  ["colours", `${pod}\u001b[36mspec\u001b[0m: {}\n`, "file: terminal colour codes"],
   ["deep YAML", `${pod}spec: ${"[".repeat(10_000)}`, "file:5: nested more than 100 levels deep"],
   ["deep JSON", jsonList(`"a": ${"[".repeat(10_000)}`), "file:3: nested more than 100 levels deep"],
   ["an alias inside its anchor", `${pod}spec: &a [*a]\n`, "file:1: nested more than 100 levels deep"],
   ["an alias bomb", pod + ALIAS_BOMB, "file:1: YAML aliases expand to too much data"],
-  ["many aliases", `${pod}a: &a 1\nb: [${"*a,".repeat(MAX_YAML_ALIASES + 1)}]`, "file:6: more than 1000 YAML aliases"],
   ["a huge object", `${pod}a: ${"x".repeat(MAX_OBJECT_BYTES)}`, "file:1: larger than the limit of 16 MiB"],
 ];
 
@@ -77,13 +79,13 @@ it.each(WRONG_INPUT)("says what to run instead of %s", async (_name, content) =>
   expect(await refusalOf(objectsIn(content))).toContain(DUMP_COMMAND);
 });
 
-it("accepts as many aliases as the limit allows", async () => {
-  const [read] = await objectsIn(`${pod}a: &a 1\nb:\n${"- *a\n".repeat(MAX_YAML_ALIASES)}`);
-  expect(read?.b).toEqual(Array(MAX_YAML_ALIASES).fill(1));
+it("accepts many aliases", async () => {
+  const [read] = await objectsIn(`${pod}a: &a 1\nb:\n${"- *a\n".repeat(1000)}`);
+  expect(read?.b).toEqual(Array(1000).fill(1));
 });
 
 it("refuses a file past the size limit", async () => {
   const file = fileWith(pod);
-  truncateSync(file, MAX_DUMP_BYTES + 1);
-  expect(await refusalOf(originsIn(file))).toBe("file: larger than the limit of 1024 MiB");
+  truncateSync(file, MAX_FILE_BYTES + 1);
+  expect(await refusalOf(originsIn(file))).toBe("file: larger than the limit of 511 MiB for one file");
 });

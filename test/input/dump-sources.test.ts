@@ -4,9 +4,8 @@ import { Readable } from "node:stream";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { readDumps } from "../../src/input/dump-files.ts";
-import { MEBIBYTE } from "../../src/input/limits.ts";
-import { readStandardInput } from "../../src/input/source.ts";
+import { readDumps } from "../../src/input/parse.ts";
+import { MEBIBYTE, readText } from "../../src/input/read.ts";
 import { fileWith, folderWith, originsIn, refusalOf } from "./scratch.ts";
 
 const pod = '{"kind": "Pod", "metadata": {"name": "jm"}}\n';
@@ -40,7 +39,7 @@ it("reads standard input once, among files", async () => {
 
 it("refuses standard input past the size limit", async () => {
   pipeIn("x".repeat(MEBIBYTE), "x");
-  expect(await refusalOf(readStandardInput(MEBIBYTE))).toBe("standard input: larger than the limit of 1 MiB");
+  expect(await refusalOf(readText("-", MEBIBYTE))).toBe("standard input: larger than the limit of 1 MiB for one file");
 });
 
 it("lets the visitor's errors through", async () => {

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { UserError } from "../../src/base/errors.ts";
-import { readDumps } from "../../src/input/dump-files.ts";
+import { readDumps } from "../../src/input/parse.ts";
 
 export type Content = string | Buffer;
 
