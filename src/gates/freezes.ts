@@ -1,5 +1,5 @@
-import cron from "node-cron";
-import { MINUTE, SECOND } from "../base/duration.ts";
+import { CronExpressionParser } from "cron-parser";
+import { MINUTE } from "../base/duration.ts";
 import type { Freeze } from "../config/freeze.ts";
 import { offsetAt } from "../config/wall-clock.ts";
 
@@ -10,10 +10,8 @@ export interface ActiveFreeze {
 
 type Recurring = Extract<Freeze, { cron: string }>;
 
-const QUARTER_HOUR = 15 * MINUTE;
-
-/** How far each recurring freeze has been searched, and the latest start that was found. */
-const searches = new WeakMap<Recurring, { minute: number; start: number | undefined }>();
+/** Every fix asks, and the answer changes at most once a minute. */
+const answers = new WeakMap<Recurring, { minute: number; start: number }>();
 
 /**
  * Of the freezes that hold, the one that ends last. Derived from the clock, not from ticks: a tick that is missed
@@ -21,47 +19,35 @@ const searches = new WeakMap<Recurring, { minute: number; start: number | undefi
  */
 export function freezeAt(freezes: readonly Freeze[], now: number): ActiveFreeze | undefined {
   const active = freezes.flatMap((freeze) => {
-    const start = freeze.cron === undefined ? freeze.start : latestStart(freeze, now);
-    const until = freeze.cron === undefined ? freeze.end : (start ?? 0) + freeze.lengthMs;
-    return start !== undefined && start <= now && now < until ? { reason: freeze.reason, until } : [];
+    const start = freeze.cron === undefined ? freeze.start : cachedStart(freeze, toMinute(now));
+    const until = freeze.cron === undefined ? freeze.end : start + freeze.lengthMs;
+    return start <= now && now < until ? { reason: freeze.reason, until } : [];
   });
   return active.sort((a, b) => b.until - a.until)[0];
 }
 
-function latestStart(freeze: Recurring, now: number): number | undefined {
-  const minute = now - (now % MINUTE);
-  const known = searches.get(freeze);
-  const earlier = known && known.minute <= minute ? known : undefined;
-  if (earlier?.minute === minute) return earlier.start;
+const toMinute = (time: number): number => time - (time % MINUTE);
 
-  const oldest = Math.max(earlier?.minute ?? 0, minute - freeze.lengthMs);
-  const start = searchBack(freeze, minute, oldest) ?? earlier?.start;
-  searches.set(freeze, { minute, start });
+function cachedStart(freeze: Recurring, minute: number): number {
+  const known = answers.get(freeze);
+  const start = known?.minute === minute ? known.start : latestStart(freeze, minute);
+  answers.set(freeze, { minute, start });
   return start;
 }
 
-function searchBack({ cron: expression, timezone }: Recurring, newest: number, oldest: number): number | undefined {
-  const fields = cron.parse(expression);
-  const schedule = cron.createTask(expression, () => {}, { timezone: "UTC" });
-  // node-cron's matching is slow, so it is asked only about the day.
-  const matches = (onTheWall: number): boolean => {
-    const date = new Date(onTheWall + (fields.second[0] ?? 0) * SECOND);
-    return (
-      fields.minute.includes(date.getUTCMinutes()) && fields.hour.includes(date.getUTCHours()) && schedule.match(date)
-    );
-  };
-  try {
-    let offset = offsetAt(newest, timezone);
-    for (let time = newest; time >= oldest; time -= MINUTE) {
-      const offsetBefore = time % QUARTER_HOUR === 0 ? offsetAt(time - MINUTE, timezone) : offset;
-      // When the clocks jump forward, this minute also stands for those that were skipped.
-      for (let each = Math.min(offsetBefore, offset); each <= offset; each += MINUTE) {
-        if (matches(time + each)) return time;
-      }
-      offset = offsetBefore;
-    }
-    return undefined;
-  } finally {
-    void schedule.destroy();
+/** cron-parser is asked about the wall clock only. Given the timezone, it would pass over skipped and repeated times. */
+function latestStart(freeze: Recurring, minute: number): number {
+  const offset = offsetAt(minute, freeze.timezone);
+  const schedule = CronExpressionParser.parse(freeze.schedule, { tz: "UTC", currentDate: minute + offset + MINUTE });
+  const start = schedule.prev().getTime() - offset;
+  if (offsetAt(start, freeze.timezone) === offset) return start;
+
+  let [before, change] = [start, minute];
+  while (change - before > MINUTE) {
+    const middle = toMinute((before + change) / 2);
+    if (offsetAt(middle, freeze.timezone) === offset) change = middle;
+    else before = middle;
   }
+  const wasSkipped = start + offset >= change + offsetAt(before, freeze.timezone);
+  return wasSkipped ? change : latestStart(freeze, before);
 }

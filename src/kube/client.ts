@@ -23,6 +23,8 @@ export interface Selection {
   namespace?: string | undefined;
   labelSelector?: string;
   fieldSelector?: string;
+  pageSize?: number;
+  accept?: string;
 }
 
 export interface Page {
@@ -83,13 +85,15 @@ export class KubeClient {
   }
 
   async *pages(
-    { kind, namespace, labelSelector, fieldSelector }: Selection,
+    { kind, namespace, labelSelector, fieldSelector, pageSize = PAGE_SIZE, accept }: Selection,
     signal?: AbortSignal,
   ): AsyncGenerator<Page> {
     let next: string | undefined;
     do {
-      const query = { labelSelector, fieldSelector, limit: String(PAGE_SIZE), continue: next };
-      const page = new Fields(await this.read(pathOf(kind, namespace), { query, signal }));
+      const query = { labelSelector, fieldSelector, limit: String(pageSize), continue: next };
+      const page = new Fields(
+        await this.read(pathOf(kind, namespace), { query, signal, accept, timeoutMs: 65 * SECOND }),
+      );
       const resourceVersion = page.at("metadata").text("resourceVersion");
       if (!resourceVersion) throw notKubernetes("list");
       next = page.at("metadata").text("continue");

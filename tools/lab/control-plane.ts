@@ -189,7 +189,7 @@ export class ControlPlane {
       ({ verb, dryRun, resource, name }) =>
         ["create", "update", "patch", "delete"].includes(verb) &&
         !dryRun &&
-        !/^(events|leases|selfsubject.*)$/.test(resource) &&
+        !/^(events|leases|flinkincidents|flinkapprovals|selfsubject.*)$/.test(resource) &&
         !name?.startsWith("flink-remediator"),
     );
   }
