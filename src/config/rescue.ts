@@ -1,7 +1,30 @@
-import { oneOf } from "./values.ts";
+import { isAbsolute } from "node:path";
+import { parseLocation } from "../flink/storage-location.ts";
+import { checked, isHttpUrl, listOf, oneOf, section, text } from "./values.ts";
 
 /** The keys that decide whether a restore may be written. */
 export const restorePolicyShape = { restore: oneOf(["approve", "automatic"]).default("approve") };
 
+const URL_HINT =
+  "a folder's URL without . or .. in it, such as s3://BUCKET/PATH, gs://BUCKET/PATH, abfss://CONTAINER@ACCOUNT.dfs.core.windows.net/PATH or file:///PATH";
+
+const SERVICES_WITH = { endpoint: ["s3", "gcs", "azure"], region: ["s3"], mountedAt: ["file"] } as const;
+
+const storageEntry = section({
+  url: checked(URL_HINT, (url) => parseLocation(url) !== undefined),
+  endpoint: checked(
+    "an http or https URL without a user or password",
+    (url) => isHttpUrl(url) && !new URL(url).username && !new URL(url).password,
+  ).optional(),
+  region: text.optional(),
+  mountedAt: checked("an absolute path", isAbsolute).optional(),
+}).superRefine((entry, context) => {
+  const service = parseLocation(entry.url)?.service;
+  for (const key of ["endpoint", "region", "mountedAt"] as const) {
+    if (service && entry[key] !== undefined && !SERVICES_WITH[key].some((each) => each === service))
+      context.addIssue({ code: "custom", path: [key], message: `has no meaning for ${service} storage` });
+  }
+});
+
 /** The keys that say where checkpoints may be looked for. */
-export const storageShape = {};
+export const storageShape = { storage: listOf(storageEntry).default([]) };

@@ -1,16 +1,46 @@
 import type { ConfigMap } from "./config-maps.ts";
-import type { OrUnknown } from "./unknown.ts";
+import { type OrUnknown, Unknown } from "./unknown.ts";
 
+/** A complete checkpoint or savepoint. */
 export interface Checkpoint {
   path: string;
   completedAt: number;
+}
+
+/** No `storage` entry covers the path, so nobody was asked. */
+export class NoStorageAccess extends Unknown {
+  constructor(path: string) {
+    super(`no storage entry in the configuration covers ${path}`);
+  }
+}
+
+/** The look-ups that find a job's state. */
+export interface CheckpointLookups {
+  haConfigMaps(namespace: string, cluster: string): Promise<OrUnknown<ConfigMap[]>>;
+  /** The few complete checkpoints with the highest ids in a folder, highest first. */
+  storedCheckpoints(folder: string): Promise<OrUnknown<Checkpoint[]>>;
+  /** Undefined when storage shows that the path holds no complete checkpoint or savepoint. */
+  storedCheckpoint(path: string): Promise<OrUnknown<Checkpoint | undefined>>;
 }
 
 /** False for the placeholders that Flink and the operator put where a path would be. */
 export const isStoragePath = (text: string): boolean =>
   text.length <= 1024 && /^(?:[a-z][a-z0-9+.-]*:)?\/\P{Cc}+$/iu.test(text);
 
-/** The look-ups that find a job's state. */
-export interface CheckpointLookups {
-  haConfigMaps(namespace: string, cluster: string): Promise<OrUnknown<ConfigMap[]>>;
+/** The N of a path that ends in chk-N. */
+export function checkpointIdOf(path: string): number | undefined {
+  const id = /(?:^|\/)chk-(\d{1,15})$/.exec(normalizePath(path))?.[1];
+  return id === undefined ? undefined : Number(id);
 }
+
+/** One spelling for all that Flink takes as the same place: file:/a, file:///a/ and file:///a/_metadata. */
+export function normalizePath(path: string): string {
+  const [, scheme = "", authority = "", rest = ""] = /^([a-z][a-z0-9+.-]*:)?(?:\/\/([^/]*))?(.*)$/is.exec(path) ?? [];
+  const segments = rest.split("/").filter(Boolean);
+  if (segments.at(-1) === "_metadata") segments.pop();
+  return [scheme ? `${scheme}//${authority}` : authority && `//${authority}`, ...segments].join("/");
+}
+
+export const parentOf = (path: string): string => normalizePath(path).replace(/\/[^/]*$/, "");
+
+export const isSamePath = (a: string, b: string): boolean => normalizePath(a) === normalizePath(b);

@@ -1,7 +1,7 @@
 import { parse } from "yaml";
 import { Fields } from "../base/fields.ts";
 import { TYPE_LABEL } from "./names.ts";
-import { type HaMode, haModeOf, readSettings } from "./settings.ts";
+import { type HaMode, haModeOf, readSettings, type Settings } from "./settings.ts";
 
 export interface ConfigMap {
   name: string;
@@ -38,13 +38,19 @@ export function readConfigMap(object: unknown): ConfigMap {
 }
 
 /** Undefined when the configuration cannot be read. A readable one that names no HA has none. */
-export function effectiveHaMode({ flinkConfig }: ConfigMap): HaMode | undefined {
+export function effectiveHaMode(configMap: ConfigMap): HaMode | undefined {
+  const settings = effectiveSettings(configMap);
+  return settings && (haModeOf(settings) ?? "none");
+}
+
+/** Undefined when the ConfigMap holds no configuration that can be read. */
+export function effectiveSettings({ flinkConfig }: ConfigMap): Settings | undefined {
   if (!flinkConfig) return undefined;
   try {
     const settings = flinkConfig.isYaml
       ? parse(flinkConfig.text, { logLevel: "error" })
       : legacyPairs(flinkConfig.text);
-    return haModeOf(readSettings(new Fields(settings))) ?? "none";
+    return readSettings(new Fields(settings));
   } catch {
     return undefined;
   }

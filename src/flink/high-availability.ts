@@ -44,3 +44,6 @@ export async function findHaData(
 /** What the operator takes for a job's HA metadata. */
 export const isJobHaData = ({ name, isDeleting }: ConfigMap, cluster: string): boolean =>
   !isDeleting && name !== haStoreName(cluster) && /-(?:config-map|jobmanager-leader)$/.test(name);
+
+/** The HA ConfigMap that points to a job's retained checkpoints. */
+export const jobHaName = (cluster: string, jobId: string): string => `${cluster}-${jobId}-config-map`;

@@ -1,11 +1,41 @@
-import type { Checkpoint } from "../flink/checkpoint.ts";
+import { type Checkpoint, checkpointIdOf, parentOf } from "../flink/checkpoint.ts";
+
+/** The newest checkpoint that a job's HA ConfigMap named. */
+export interface HaCheckpoint {
+  id: number;
+  /** We followed the ConfigMap until it was deleted, so HA never named a newer one. */
+  isFinal: boolean;
+}
+
+/** What we know of the checkpoints of one job id. */
+export interface Run {
+  jobId: string;
+  /** Holds the job's chk-N folders, going by a path that Flink reported. */
+  folder?: string | undefined;
+  /** The newest that Flink's REST API reported. */
+  checkpoint?: Checkpoint | undefined;
+  /** The time between checkpoints, as measured between two answers. */
+  intervalMs?: number | undefined;
+  ha?: HaCheckpoint | undefined;
+  /** When we saw it stop running. */
+  stoppedAt?: number | undefined;
+}
+
+export const folderOf = ({ checkpoint, folder }: Run): string | undefined =>
+  checkpoint && checkpointIdOf(checkpoint.path) !== undefined ? parentOf(checkpoint.path) : folder;
+
+/** Why a running job could not be brought back from its newest checkpoint, were it lost now. */
+export const RESCUE_GAPS = ["rest-unreachable", "nothing-retained", "storage-denied", "newest-unknown"] as const;
+export type RescueGap = (typeof RESCUE_GAPS)[number];
 
 /** The last thing that we ourselves saw of a job, leaving out RECONCILING, which says nothing. */
-export interface Observation {
-  jobId: string;
+export interface Observation extends Run {
   reconciledAt: number;
+  /** UNKNOWN when we know where its checkpoints are, but not what it last did. */
   state: string;
   at: number;
   error?: string | undefined;
-  checkpoint?: Checkpoint | undefined;
+  /** The job ids that the resource had before, newest first. */
+  earlier?: Run[] | undefined;
+  gap?: RescueGap | undefined;
 }

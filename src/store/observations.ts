@@ -1,58 +1,176 @@
 import { truncate } from "../base/text.ts";
-import type { Checkpoint } from "../flink/checkpoint.ts";
+import { type Checkpoint, checkpointIdOf } from "../flink/checkpoint.ts";
+import { readCheckpointSettings } from "../flink/checkpoint-settings.ts";
 import { refOf } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
 import { endedByItself, hasEnded, isWanted } from "../flink/state.ts";
-import type { Observation } from "../rules/observation.ts";
+import { folderOf, type HaCheckpoint, type Observation, type RescueGap, type Run } from "../rules/observation.ts";
 import type { Tables } from "./tables.ts";
 
-/** What we last saw of each job. It is in memory while the job runs, and in the ledger once it has stopped. */
+const MAX_EARLIER_RUNS = 3;
+const NO_STATE = { state: "UNKNOWN", reconciledAt: 0, at: 0 };
+
+/** Why the last poll of a job gave no checkpoint. */
+export type EmptyPoll = "unreachable" | "none";
+
+/**
+ * What we last saw of each job. All of it is in memory. While a job runs, the store holds only what its spec does
+ * not tell, so that no checkpoint costs a write. Once the job has stopped, the store holds all of it.
+ */
 export class Observations {
   readonly #byUid = new Map<string, Observation>();
+  readonly #emptyPolls = new Map<string, EmptyPoll>();
+  /** The stored records that memory already reflects. */
+  readonly #merged = new WeakSet<object>();
 
   constructor(private readonly tables: Tables) {}
 
   get(uid: string): Observation | undefined {
     const [seen, stored] = [this.#byUid.get(uid), this.tables.observations.get(uid)];
-    if (!seen || seen.checkpoint || seen.jobId !== stored?.jobId) return seen ?? stored;
-    return { ...seen, checkpoint: stored.checkpoint };
+    if (!seen || !stored || this.#merged.has(stored)) return seen ?? stored;
+    const merged = merge(seen, stored);
+    this.#merged.add(stored);
+    this.#byUid.set(uid, merged);
+    return merged;
+  }
+
+  emptyPollOf(uid: string): EmptyPoll | undefined {
+    return this.#emptyPolls.get(uid);
   }
 
   /** Called for every change, not from the merged queue, so that no state is skipped. */
   follow(current: FlinkResource | undefined, previous: FlinkResource | undefined): void {
-    if (previous && previous.uid !== current?.uid) this.#byUid.delete(previous.uid);
-    if (current) this.#observe(current);
+    if (previous && previous.uid !== current?.uid) {
+      this.#byUid.delete(previous.uid);
+      this.#emptyPolls.delete(previous.uid);
+    }
+    if (!current?.jobId || !current.jobState) return;
+    const wasRunning = previous?.uid === current.uid && previous.jobState === "RUNNING";
+    if (wasRunning && current.jobState !== "RUNNING") this.#update(previous, { stoppedAt: Date.now() });
+    if (current.jobState !== "RECONCILING") this.#observe(current);
   }
 
   #observe(resource: FlinkResource): void {
-    const { uid, jobId, jobState, reconciledAt, error } = resource;
-    if (!jobId || !jobState || jobState === "RECONCILING") return;
-    const wasStopped = hasEnded(jobState) && jobState !== "CANCELED" && !endedByItself(resource);
-    const state = wasStopped ? "STOPPED" : jobState;
-    const previous = this.get(uid);
-    const sameJob = previous?.jobId === jobId ? previous : undefined;
-    const isKnown = sameJob?.state === state && sameJob.reconciledAt === reconciledAt;
-    const failure = state === "FAILED" ? (sameJob?.error ?? (error && truncate(error, 4096))) : undefined;
-    const at = isKnown ? sameJob.at : Date.now();
-    this.#byUid.set(uid, { jobId, reconciledAt, state, at, error: failure, checkpoint: sameJob?.checkpoint });
+    const { jobState = "", reconciledAt, error } = resource;
+    const before = this.#ofCurrentJob(resource);
+    // Whenever the operator deletes a cluster it writes FINISHED, so only a JobManager that is up can report an end.
+    const isWitnessed =
+      jobState !== "FINISHED" || resource.kind === "FlinkSessionJob" || resource.jobManagerStatus === "READY";
+    const hadFinished = before.state === "FINISHED" && before.reconciledAt === reconciledAt;
+    const isOwnEnd = endedByItself(resource) && (isWitnessed || hadFinished);
+    const state = hasEnded(jobState) && jobState !== "CANCELED" && !isOwnEnd ? "STOPPED" : jobState;
+    if (before.state === state && before.reconciledAt === reconciledAt && (state !== "FAILED" || before.error)) return;
+    const failure = state === "FAILED" ? (before.error ?? (error && truncate(error, 4096))) : undefined;
+    this.#update(resource, { reconciledAt, state, at: Date.now(), error: failure });
   }
 
-  recordCheckpoint({ uid, jobId = "", reconciledAt }: FlinkResource, checkpoint: Checkpoint): void {
-    const seen = this.#byUid.get(uid) ?? { jobId, reconciledAt, state: "RUNNING", at: Date.now() };
-    if (seen.jobId === jobId) this.#byUid.set(uid, { ...seen, checkpoint });
+  recordCheckpoint(job: FlinkResource, checkpoint: Checkpoint): void {
+    const seen = this.#byUid.get(job.uid);
+    if (seen && seen.jobId !== job.jobId) return;
+    this.#emptyPolls.delete(job.uid);
+    const intervalMs = (seen?.checkpoint && intervalBetween(seen.checkpoint, checkpoint)) ?? seen?.intervalMs;
+    this.#update(job, { checkpoint, intervalMs });
+  }
+
+  recordNoCheckpoint({ uid }: FlinkResource, why: EmptyPoll): void {
+    this.#emptyPolls.set(uid, why);
+  }
+
+  /** These three return whether anything has changed. */
+  recordHa(job: FlinkResource, ha: HaCheckpoint): boolean {
+    const known = this.#ofCurrentJob(job).ha;
+    return (known?.id !== ha.id || (ha.isFinal && !known.isFinal)) && this.#update(job, { ha });
+  }
+
+  /** The job runs, so what we noted of an earlier stop is out of date. */
+  recordRunning(job: FlinkResource): boolean {
+    const { ha, stoppedAt } = this.#ofCurrentJob(job);
+    return (ha ?? stoppedAt) !== undefined && this.#update(job, { ha: undefined, stoppedAt: undefined });
+  }
+
+  recordGap(job: FlinkResource, gap: RescueGap | undefined): boolean {
+    return this.#ofCurrentJob(job).gap !== gap && this.#update(job, { gap });
   }
 
   /** Only the leader calls this. */
   store(resource: FlinkResource): void {
     const observation = this.get(resource.uid);
     if (!observation) return;
-    const hasStopped = resource.jobState !== "RUNNING" && isWanted(resource);
-    const isWorthKeeping =
-      observation.checkpoint !== undefined || hasEnded(observation.state) || observation.state === "RUNNING";
     this.#byUid.set(resource.uid, observation);
-    this.tables.observations.put(
-      resource.uid,
-      hasStopped && isWorthKeeping ? { ...observation, resource: refOf(resource) } : undefined,
-    );
+    const kept = worthStoring(observation, resource);
+    this.tables.observations.put(resource.uid, kept && { ...kept, resource: refOf(resource) });
+    const stored = this.tables.observations.get(resource.uid);
+    if (stored) this.#merged.add(stored);
   }
+
+  #ofCurrentJob({ uid, jobId = "" }: FlinkResource): Observation {
+    const known = this.get(uid);
+    if (known?.jobId === jobId) return known;
+    return { jobId, ...NO_STATE, earlier: known && earlierRuns(jobId, [known, ...(known.earlier ?? [])]) };
+  }
+
+  #update(job: FlinkResource, change: Partial<Observation>): true {
+    this.#byUid.set(job.uid, { ...this.#ofCurrentJob(job), ...change });
+    const stored = this.tables.observations.get(job.uid);
+    if (stored) this.#merged.add(stored);
+    return true;
+  }
+}
+
+function intervalBetween(older: Checkpoint, newer: Checkpoint): number | undefined {
+  const count = (checkpointIdOf(newer.path) ?? 0) - (checkpointIdOf(older.path) ?? Number.POSITIVE_INFINITY);
+  const elapsed = newer.completedAt - older.completedAt;
+  return count > 0 && elapsed > 0 ? Math.ceil(elapsed / count) : undefined;
+}
+
+/** A job id that never ran, such as that of a failed restore, must not push out one that has checkpoints. */
+function earlierRuns(currentJobId: string, runs: readonly Run[]): Run[] | undefined {
+  const distinct = runs
+    .filter(({ jobId }, index) => jobId !== currentJobId && runs.findIndex((run) => run.jobId === jobId) === index)
+    .map(({ jobId, folder, checkpoint, intervalMs, ha, stoppedAt }) => ({
+      jobId,
+      folder,
+      checkpoint,
+      intervalMs,
+      ha,
+      stoppedAt,
+    }));
+  const withState = distinct.find((run) => folderOf(run) ?? run.ha);
+  const recent = distinct.slice(0, MAX_EARLIER_RUNS);
+  if (withState && !recent.includes(withState)) recent.splice(-1, 1, withState);
+  return recent.length > 0 ? recent : undefined;
+}
+
+/** Adds what an earlier leader stored to what this replica has seen. */
+function merge(seen: Observation, stored: Observation): Observation {
+  const earlier = earlierRuns(seen.jobId, [...(seen.earlier ?? []), stored, ...(stored.earlier ?? [])]);
+  if (seen.jobId !== stored.jobId) return { ...seen, earlier };
+  const missedTheEnd = seen.state === "STOPPED" && stored.state === "FINISHED" && seen.reconciledAt === stored.reconciledAt;
+  const { state, reconciledAt, at, error } = seen.state === NO_STATE.state || missedTheEnd ? stored : seen;
+  const isNewer = (stored.checkpoint?.completedAt ?? 0) > (seen.checkpoint?.completedAt ?? 0);
+  return {
+    jobId: seen.jobId,
+    state,
+    reconciledAt,
+    at,
+    error,
+    earlier,
+    folder: seen.folder ?? stored.folder,
+    checkpoint: isNewer ? stored.checkpoint : seen.checkpoint,
+    intervalMs: seen.intervalMs ?? stored.intervalMs,
+    ha: seen.ha ?? stored.ha,
+    stoppedAt: seen.stoppedAt ?? stored.stoppedAt,
+    gap: seen.gap ?? stored.gap,
+  };
+}
+
+function worthStoring(observation: Observation, resource: FlinkResource): Observation | undefined {
+  const { jobId, state, checkpoint, ha, earlier, gap } = observation;
+  const hasStopped = resource.jobState !== "RUNNING" && isWanted(resource);
+  if (ha || (hasStopped && (checkpoint || hasEnded(state) || state === "RUNNING")))
+    return { ...observation, gap: undefined };
+  const seenFolder = folderOf(observation);
+  const folder = seenFolder === readCheckpointSettings(jobId, resource.settings).folder ? undefined : seenFolder;
+  // A stored RUNNING would outlive an end that no daemon was there to see.
+  return folder || earlier || gap ? { jobId, ...NO_STATE, folder, earlier, gap } : undefined;
 }

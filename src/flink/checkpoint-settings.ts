@@ -1,0 +1,46 @@
+import { DAY, HOUR, MINUTE, SECOND } from "../base/duration.ts";
+import { isStoragePath, normalizePath } from "./checkpoint.ts";
+import { type Settings, settingText } from "./settings.ts";
+
+/** What the configuration says about a job's checkpoints. The job's own code can override all of it. */
+export interface CheckpointSettings {
+  /** Holds the job's chk-N folders. */
+  folder: string | undefined;
+  intervalMs: number | undefined;
+  retained: number;
+  /** A job that is stopped in good order without HA deletes its checkpoints. */
+  deletesOnStop: boolean;
+  hasFixedJobId: boolean;
+}
+
+/** Takes the most specific settings first: a session job's, then its cluster's. */
+export function readCheckpointSettings(jobId: string, ...layers: Settings[]): CheckpointSettings {
+  const settings: Settings = Object.assign({}, ...layers.toReversed());
+  const dir = layers.map((layer) => settingText(layer, "checkpointDir", "legacyCheckpointDir")).find(Boolean);
+  const entropyKey = settingText(settings, "entropyKey");
+  // Flink writes _metadata without the entropy that it puts into the paths of data files.
+  const root = dir && entropyKey && /^s3[ap]?:/i.test(dir) ? dir.replace(entropyKey, "") : dir;
+  const isFlat = settingText(settings, "createSubdir", "legacyCreateSubdir")?.toLowerCase() === "false";
+  const retention = settingText(settings, "externalizedRetention")?.toUpperCase();
+  return {
+    folder: root && isStoragePath(root) ? normalizePath(isFlat ? root : `${root}/${jobId}`) : undefined,
+    intervalMs: parseFlinkDuration(settingText(settings, "checkpointInterval") ?? ""),
+    retained: Math.max(1, Number(settingText(settings, "numRetained", "legacyNumRetained")) || 1),
+    deletesOnStop: retention !== undefined && retention !== "RETAIN_ON_CANCELLATION",
+    hasFixedJobId: settingText(settings, "fixedJobId") !== undefined,
+  };
+}
+
+const UNITS: readonly [RegExp, number][] = [
+  [/^(?:|ms|millis?|milliseconds?)$/, 1],
+  [/^(?:s|secs?|seconds?)$/, SECOND],
+  [/^(?:m|mins?|minutes?)$/, MINUTE],
+  [/^(?:h|hours?)$/, HOUR],
+  [/^(?:d|days?)$/, DAY],
+];
+
+function parseFlinkDuration(text: string): number | undefined {
+  const [, amount, unit = ""] = /^(\d{1,12}) *([a-z]*)$/.exec(text.toLowerCase()) ?? [];
+  const size = UNITS.find(([spelling]) => spelling.test(unit))?.[1];
+  return (size && Number(amount) * size) || undefined;
+}
