@@ -1,9 +1,10 @@
 import * as z from "zod";
-import { valueAt } from "../base/fields.ts";
+import { SECOND } from "../base/duration.ts";
+import { isRecord, valueAt } from "../base/fields.ts";
 import { truncate } from "../base/text.ts";
 import { MODES } from "../config/schema.ts";
 import type { ResourceName } from "../flink/names.ts";
-import type { ApiKind } from "../kube/kinds.ts";
+import { type ApiKind, apiVersionOf } from "../kube/kinds.ts";
 import { SEVERITIES, VERDICTS } from "../rules/rule.ts";
 import { PHASES, RECORD_SCHEMAS } from "../store/records.ts";
 import { resource } from "../store/values.ts";
@@ -14,15 +15,18 @@ export const FLINK_INCIDENT: ApiKind = { group: "flink-remediator.io", version: 
 export const RESOURCE_LABEL = "flink-remediator.io/resource-uid";
 /** Seconds since 1970, which a label selector can compare. An open incident has none. */
 export const ENDED_LABEL = "flink-remediator.io/ended-at";
+/** Tells one installation's reports from another's. */
+export const WRITER_LABEL = "flink-remediator.io/state-namespace";
 
-/** `unknown` is an ending that nobody recorded the cause of. */
-export const ENDINGS = ["fix", "person", "itself", "deleted", "unwatched", "unknown"] as const;
+/** `recovered` is `person` or `itself`, which logs of release 0.1.0 do not tell apart. `unknown` was not recorded. */
+export const ENDINGS = ["fix", "person", "itself", "recovered", "deleted", "unwatched", "unknown"] as const;
+export type Ending = (typeof ENDINGS)[number];
 
 const MAX_TEXT = 1000;
 const MAX_LINES = 30;
 
 // Whatever only adds detail falls back to absent, so that one odd field does not hide an incident.
-const optional = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
+export const optional = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
 const bounded = (max: number) =>
   z.string().transform((value) => (value.length > max ? structuredClone(truncate(value, max)) : value));
 const word = bounded(253);
@@ -32,7 +36,7 @@ const lines = z.array(text).transform((all) => all.slice(0, MAX_LINES));
 /** Always UTC with milliseconds, so that times sort as text. */
 const time = z.iso.datetime({ offset: true }).transform((value) => new Date(value).toISOString());
 
-export const timelineEntrySchema = z.object({
+const timelineEntrySchema = z.object({
   id: optional(word),
   at: time,
   type: word,
@@ -61,6 +65,8 @@ export const incidentReportSchema = z.object({
   waitingFor: optional(z.object({ gate: word, reason: text })),
   /** To show to an approver, never to carry out. `--from` applies when it has a `restoreTemplate`. */
   pending: optional(RECORD_SCHEMAS.incidents.shape.pending),
+  /** The daemon's, for the --state-namespace of commands. */
+  stateNamespace: optional(word),
   ignored: optional(z.literal(true)),
   preventive: optional(z.literal(true)),
   since: optional(time),
@@ -76,6 +82,8 @@ export type TimelineEntry = z.output<typeof timelineEntrySchema>;
 /** A FlinkIncident's status, or the same thing rebuilt from an audit log. */
 export type IncidentReport = z.output<typeof incidentReportSchema>;
 
+export const targetOf = ({ kind, name }: ResourceName): string => `${kind.toLowerCase()}/${name}`;
+
 /** The FlinkIncident's name. It is in the resource's namespace. */
 export const flinkIncidentName = ({ id, resource }: { id: string; resource: ResourceName }): string =>
   `${resource.name.slice(0, 200).replace(/[.-]+$/, "")}-${id}`;
@@ -84,4 +92,25 @@ export const flinkIncidentName = ({ id, resource }: { id: string; resource: Reso
 export function readFlinkIncident(object: unknown): IncidentReport | undefined {
   const report = incidentReportSchema.safeParse(valueAt(object, ["status"])).data;
   return report?.resource.namespace === valueAt(object, ["metadata", "namespace"]) ? report : undefined;
+}
+
+/** The object to send. What others have added to the metadata of the `stored` one is kept. */
+export function toFlinkIncident(report: IncidentReport, stateNamespace: string, stored?: unknown): object {
+  const { resource, endedAt } = report;
+  const recordAt = (...path: string[]): Record<string, unknown> => {
+    const value = valueAt(stored, path);
+    return isRecord(value) ? value : {};
+  };
+  const labels = {
+    ...recordAt("metadata", "labels"),
+    [RESOURCE_LABEL]: resource.uid,
+    [WRITER_LABEL]: stateNamespace,
+    [ENDED_LABEL]: endedAt && String(Math.floor(Date.parse(endedAt) / SECOND)),
+  };
+  return {
+    apiVersion: apiVersionOf(FLINK_INCIDENT),
+    kind: "FlinkIncident",
+    metadata: { ...recordAt("metadata"), name: flinkIncidentName(report), namespace: resource.namespace, labels },
+    status: { target: targetOf(resource), ...report, stateNamespace },
+  };
 }

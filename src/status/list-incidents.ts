@@ -24,6 +24,8 @@ export interface IncidentList {
   unreadable: number;
 }
 
+export const LARGE_PAGE = 2000;
+
 export const OPEN = `!${ENDED_LABEL}`;
 export const endedAfter = (time: number): string => `${ENDED_LABEL}>${Math.max(0, Math.floor(time / SECOND) - 1)}`;
 export const aboutResource = ({ uid }: Pick<ResourceRef, "uid">): string => `${RESOURCE_LABEL}=${uid}`;
@@ -41,7 +43,12 @@ export async function listIncidents(
   let unreadable = 0;
   const listIn = async (namespace: string | undefined): Promise<void> => {
     for (const labelSelector of labelSelectors) {
-      for await (const { items } of client.pages({ kind: FLINK_INCIDENT, namespace, labelSelector })) {
+      for await (const { items } of client.pages({
+        kind: FLINK_INCIDENT,
+        namespace,
+        labelSelector,
+        pageSize: LARGE_PAGE,
+      })) {
         for (const report of items.map(readFlinkIncident)) {
           if (report) found.set(`${report.resource.namespace}/${report.id}`, report);
           else unreadable += 1;

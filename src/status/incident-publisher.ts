@@ -1,0 +1,248 @@
+import { createHash } from "node:crypto";
+import type { Clock } from "../base/clock.ts";
+import { HOUR, MINUTE, SECOND } from "../base/duration.ts";
+import type { Log } from "../base/log.ts";
+import { keyOf, type ResourceRef } from "../flink/names.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { ApiError, explainFailure, hasStatus } from "../kube/errors.ts";
+import type { Transition } from "../remediate/transition.ts";
+import type { Incident } from "../store/records.ts";
+import type { Store } from "../store/store.ts";
+import { FLINK_INCIDENT, type IncidentReport, readFlinkIncident, WRITER_LABEL } from "./flink-incident.ts";
+import { type IncidentUpdate, isAftermath, unrecordedEnding, updateFromEvent } from "./incident-update.ts";
+import { writeFlinkIncident } from "./incident-writer.ts";
+import { NoIncidentCrd, OPEN } from "./list-incidents.ts";
+import { pruneIncidents } from "./prune-incidents.ts";
+import { EVERYWHERE, ReportQueue, type Unwritten, type Urgency } from "./report-queue.ts";
+
+export interface PublisherParts {
+  client: KubeClient;
+  store: Store;
+  clock: Clock;
+  log: Log;
+  stateNamespace: string;
+  /** Empty for the whole cluster. */
+  namespaces: readonly string[];
+  keepFor: number;
+  /** Resources are waiting to be reconciled. */
+  isBusy(): boolean;
+  onWrite(result: "written" | "failed" | "dropped", count: number): void;
+}
+
+const BETWEEN_WRITES = 20;
+const BETWEEN_WRITES_WHEN_BUSY = 250;
+const DRAIN_TIMEOUT = 3 * SECOND;
+const RETRY_UPKEEP = MINUTE / 2;
+const MAX_UNWRITTEN_BEYOND_OPEN = 5000;
+const NEVER = Number.POSITIVE_INFINITY;
+const LOST_ENDING = "It ended while no daemon could write this report. The audit log may say when and how.";
+
+const digest = (...values: unknown[]): string =>
+  createHash("sha256").update(JSON.stringify(values)).digest("base64").slice(0, 12);
+
+/** All that is remembered of an open incident, to tell a change that matters from one of wording. */
+function fingerprintOf(incident: Incident | IncidentReport): { plan: unknown; state: string; words: string } {
+  const { phase, rule, verdict, mode, severity, cause, ignored, preventive, waitingFor } = incident;
+  return {
+    plan: incident.pending?.proposal,
+    state: digest(phase, rule, verdict, mode, severity, cause, ignored, preventive, waitingFor?.gate),
+    words: digest(incident.reason, incident.causeText, incident.advice, incident.evidence, waitingFor?.reason),
+  };
+}
+
+const isOver = ({ id, endedAt }: IncidentUpdate): boolean => id === undefined || endedAt !== undefined;
+
+/** Keeps the FlinkIncidents up to date for as long as one replica leads, with one write in flight at most. */
+export class IncidentPublisher {
+  readonly #queue = new ReportQueue();
+  readonly #fingerprints = new Map<string, ReturnType<typeof fingerprintOf>>();
+  readonly #complaints = new Set<string>();
+  readonly #naps = { writes: new AbortController(), upkeep: new AbortController() };
+  #hasCompared = false;
+  #compareAt = 0;
+  #pruneAt = 0;
+  #onDrained: (() => void) | undefined;
+
+  constructor(
+    private readonly parts: PublisherParts,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async run(): Promise<void> {
+    this.signal.addEventListener("abort", () => this.#wake("writes", "upkeep"));
+    await Promise.all([this.#keepWriting(), this.#keepUp()]);
+  }
+
+  noteIncident(incident: Incident): void {
+    const { id, resource } = incident;
+    const [before, now] = [this.#fingerprints.get(id), fingerprintOf(incident)];
+    this.#fingerprints.set(id, now);
+    const update = { id, resource, timeline: [] };
+    if (before?.plan !== now.plan) this.#add(update, "urgent", !before);
+    else if (before?.state !== now.state) this.#add(update, "normal", !before);
+    else if (before.words !== now.words) this.#add(update, "idle");
+  }
+
+  noteTransition(transition: Transition): void {
+    const { resource, incident, type } = transition;
+    if (!resource || (incident === undefined && !isAftermath(type))) return;
+    if (incident && type === "resolved") this.#fingerprints.delete(incident);
+    this.#add(updateFromEvent({ ...transition, resource }), "normal");
+    const excess = this.#queue.size - this.parts.store.tables.incidents.size - MAX_UNWRITTEN_BEYOND_OPEN;
+    if (excess <= 0) return;
+    this.parts.onWrite("dropped", this.#queue.drop(isOver, excess));
+    this.#complain("backlog", "too many reports are waiting, so the oldest that have ended are dropped");
+  }
+
+  /** Writes what is due, without the usual pauses. */
+  async drain(): Promise<void> {
+    const drained = new AbortController();
+    this.#onDrained = () => drained.abort();
+    this.#wake("writes");
+    if (!this.signal.aborted) await this.parts.clock.sleep(DRAIN_TIMEOUT, drained.signal);
+  }
+
+  #add(update: IncidentUpdate, urgency: Urgency, isUnseen = false): void {
+    this.#queue.add(update, urgency, this.parts.clock.now(), isUnseen && this.#hasCompared);
+    if (urgency !== "idle" || this.#queue.size === 1) this.#wake("writes");
+  }
+
+  #openIncident(resource: ResourceRef, id: string): Incident | undefined {
+    const incident = this.parts.store.tables.incidents.get(keyOf(resource));
+    return incident?.id === id ? incident : undefined;
+  }
+
+  #wake(...loops: ("writes" | "upkeep")[]): void {
+    for (const loop of loops) this.#naps[loop].abort();
+  }
+
+  #nap(loop: "writes" | "upkeep", until: number): Promise<void> {
+    const { clock } = this.parts;
+    this.#naps[loop] = new AbortController();
+    if (this.signal.aborted) return Promise.resolve();
+    return clock.sleep(Math.max(0, Math.min(HOUR, until - clock.now())), this.#naps[loop].signal);
+  }
+
+  async #keepWriting(): Promise<void> {
+    const { clock, isBusy } = this.parts;
+    while (!this.signal.aborted) {
+      const next = this.#queue.take(clock.now(), this.#onDrained !== undefined);
+      if (typeof next === "number") {
+        this.#onDrained?.();
+        await this.#nap("writes", next);
+      } else await this.#write(next);
+      if (!this.#onDrained) await clock.sleep(isBusy() ? BETWEEN_WRITES_WHEN_BUSY : BETWEEN_WRITES, this.signal);
+    }
+  }
+
+  async #write(item: Unwritten): Promise<void> {
+    const { clock, keepFor, onWrite } = this.parts;
+    const { update, isNew } = item;
+    try {
+      await writeFlinkIncident({ ...this.parts, openIncident: this.#openIncident.bind(this) }, update, isNew);
+    } catch (error) {
+      return this.#recover(item, error);
+    }
+    onWrite("written", 1);
+    if (update.endedAt) this.#pruneAt = Math.min(this.#pruneAt, clock.now() + keepFor + SECOND);
+    // Endings may have been dropped while writes were failing.
+    if (this.#queue.release(update.resource.namespace)) this.#compareAt = this.#pruneAt = 0;
+    if (this.#complaints.has("write") && !this.#queue.isHeld) {
+      this.#complaints.delete("write");
+      this.parts.log.info("FlinkIncidents are being written");
+    }
+    this.#wake("upkeep");
+  }
+
+  #recover(item: Unwritten, error: unknown): void {
+    const { clock, onWrite } = this.parts;
+    const { namespace } = item.update.resource;
+    if (hasStatus(error, 409)) return void this.#queue.putBack(item);
+    if (hasStatus(error, 403, 404) && /^namespaces "|is being terminated/.test(error.message)) {
+      onWrite("dropped", 1 + this.#queue.drop(({ resource }) => resource.namespace === namespace));
+      return void this.#complain(`ending/${namespace}`, "no FlinkIncident can be made in a namespace that is going", {
+        namespace,
+      });
+    }
+    const lacksCrd = error instanceof NoIncidentCrd || hasStatus(error, 404);
+    const scope = error instanceof ApiError && !lacksCrd ? namespace : EVERYWHERE;
+    this.#complainOfFailure(error);
+    if (hasStatus(error, 413, 422)) return void onWrite("dropped", 1);
+    onWrite("failed", 1);
+    this.#queue.putBack(item);
+    this.#queue.hold(scope, clock.now());
+    if (!lacksCrd && !hasStatus(error, 400, 403)) return;
+    // This may never pass, and a daemon with nothing open should have nothing to ask.
+    const isInScope = ({ resource }: IncidentUpdate): boolean => [EVERYWHERE, resource.namespace].includes(scope);
+    onWrite(
+      "dropped",
+      this.#queue.drop((update) => isOver(update) && isInScope(update)),
+    );
+  }
+
+  #complainOfFailure(error: unknown): void {
+    const cause = explainFailure(hasStatus(error, 404) ? new NoIncidentCrd() : error);
+    this.#complain("write", "FlinkIncidents cannot be kept; all else goes on", { cause });
+  }
+
+  #complain(topic: string, message: string, fields?: Record<string, unknown>): void {
+    if (this.#complaints.has(topic) || this.signal.aborted) return;
+    this.#complaints.add(topic);
+    this.parts.log.warn(message, fields);
+  }
+
+  async #keepUp(): Promise<void> {
+    const { clock, keepFor } = this.parts;
+    while (!this.signal.aborted) {
+      if (this.#compareAt <= clock.now()) {
+        this.#compareAt = NEVER;
+        const retryAt = await this.#inEachScope((namespace) => this.#compareWithStore(namespace));
+        this.#compareAt = Math.min(this.#compareAt, retryAt);
+        for (const incident of this.parts.store.tables.incidents.values()) this.noteIncident(incident);
+        this.#hasCompared = true;
+      }
+      if (this.#pruneAt <= clock.now()) {
+        this.#pruneAt = NEVER;
+        const next = await this.#inEachScope((scope) => pruneIncidents({ ...this.parts, signal: this.signal }, scope));
+        this.#pruneAt = Math.min(this.#pruneAt, Math.max(next, clock.now() + Math.min(keepFor, HOUR)));
+      }
+      await this.#nap("upkeep", Math.min(this.#compareAt, this.#pruneAt));
+    }
+  }
+
+  /** Returns the earliest time at which the task wants to run again. */
+  async #inEachScope(task: (namespace: string | undefined) => Promise<number>): Promise<number> {
+    const { namespaces, clock } = this.parts;
+    let next = NEVER;
+    for (const namespace of namespaces.length > 0 ? namespaces : [undefined]) {
+      const again = await task(namespace).catch((error: unknown) => {
+        this.#complainOfFailure(error);
+        if (!hasStatus(error, 403, 404)) return clock.now() + RETRY_UPKEEP;
+        // The first write that gets through lifts this hold, and starts the upkeep again.
+        if (!this.#queue.isHeld) this.#queue.hold(EVERYWHERE, clock.now());
+        return NEVER;
+      });
+      next = Math.min(next, again);
+    }
+    return next;
+  }
+
+  /** An earlier leader may have died with reports unwritten. */
+  async #compareWithStore(namespace: string | undefined): Promise<number> {
+    const { client, store, clock, stateNamespace } = this.parts;
+    const labelSelector = `${OPEN},${WRITER_LABEL}=${stateNamespace}`;
+    let retryAt = NEVER;
+    for await (const { items } of client.pages({ kind: FLINK_INCIDENT, namespace, labelSelector }, this.signal)) {
+      for (const report of items.map(readFlinkIncident)) {
+        if (!report || this.#fingerprints.has(report.id)) continue;
+        const { id, resource } = report;
+        if (this.#openIncident(resource, id)) this.#fingerprints.set(id, fingerprintOf(report));
+        // A store that cannot be read does not show that an incident has ended.
+        else if (store.problem) retryAt = clock.now() + RETRY_UPKEEP;
+        else if (!this.#queue.has(id))
+          this.#add({ ...unrecordedEnding(resource, clock.now(), LOST_ENDING), id }, "normal");
+      }
+    }
+    return retryAt;
+  }
+}
