@@ -1,5 +1,14 @@
-import { UserError } from "../base/errors.ts";
+import { reportOn } from "../status/period-report.ts";
+import { OK } from "./exit-codes.ts";
+import { loadIncidents, type SourceFlags } from "./incident-source.ts";
+import { MARKDOWN, PLAIN, renderReport } from "./report-text.ts";
+import { print, printAside, printJson } from "./terminal.ts";
 
-export function report(): number {
-  throw new UserError("report is not built yet");
+export async function report(flags: SourceFlags & { output: "table" | "json" | "markdown" }): Promise<number> {
+  const { incidents, period, knownUntil, notes } = await loadIncidents(flags);
+  const result = reportOn(incidents, period, knownUntil);
+  if (flags.output === "json") printJson({ ...result, notes });
+  else for (const line of renderReport(result, flags.output === "markdown" ? MARKDOWN : PLAIN)) print(line);
+  printAside(...notes.map((note) => `note: ${note}`));
+  return OK;
 }

@@ -1,0 +1,93 @@
+import { formatTime } from "../base/duration.ts";
+import { UserError } from "../base/errors.ts";
+import { listSome, plural } from "../base/text.ts";
+import type { Config } from "../config/schema.ts";
+import { readText } from "../input/read.ts";
+import { type AuditLog, readAuditLog } from "../status/audit-lines.ts";
+import type { IncidentReport } from "../status/flink-incident.ts";
+import { endedAfter, listIncidents, NoIncidentCrd, OPEN } from "../status/list-incidents.ts";
+import { overlaps, type Period } from "../status/period-report.ts";
+import { replayAudit } from "../status/replay-audit.ts";
+import { rewind } from "../status/timeline.ts";
+import { configFrom, type Flags } from "./flags.ts";
+import { parseSince, parseTime } from "./time-flags.ts";
+
+export interface SourceFlags extends Flags {
+  filename?: string[];
+  since?: string;
+  now?: string;
+}
+
+export interface PastIncidents {
+  /** Those that were open at some time in the period, oldest first. */
+  incidents: IncidentReport[];
+  period: Period;
+  /** Where saved logs end. */
+  knownUntil: number;
+  notes: string[];
+}
+
+type Found = Pick<PastIncidents, "incidents" | "notes"> & { endsAt?: number };
+
+const ONE_A_LINE = "Save the log as kubectl logs prints it, with one JSON object on each line";
+
+/** From the saved logs of -f, or else from FlinkIncidents. `isForOne` narrows to the context's namespace, as kubectl does. */
+export async function loadIncidents(flags: SourceFlags, isForOne = false): Promise<PastIncidents> {
+  const to = flags.now === undefined ? Date.now() : parseTime(flags.now);
+  const period = { from: flags.since === undefined ? 0 : to - parseSince(flags.since), to };
+  const config = await configFrom(flags);
+  const found = flags.filename ? await fromLogs(flags.filename, config) : await fromCluster(config, period, isForOne);
+  const { notes, endsAt = to } = found;
+  // Without --now, a daemon whose clock is ahead of ours must not have its latest incidents hidden.
+  if (flags.now === undefined)
+    period.to = Math.max(to, endsAt, Date.parse(found.incidents.at(-1)?.openedAt ?? "") || 0);
+  const inPeriod = found.incidents.filter((incident) => overlaps(incident, period));
+  const incidents = flags.now ? inPeriod.map((incident) => rewind(incident, new Date(to).toISOString())) : inPeriod;
+  const outside = found.incidents.length - incidents.length;
+  if (flags.filename && outside > 0 && incidents.length === 0) {
+    notes.push(`the logs hold ${plural(outside, "incident")} outside this period. Change --since or --now.`);
+  }
+  if (endsAt < to && incidents.some(({ endedAt }) => !endedAt)) {
+    notes.push(`the logs end at ${formatTime(endsAt)}. What was open then may have ended since.`);
+  }
+  return { incidents, period, knownUntil: found.endsAt ?? period.to, notes };
+}
+
+async function fromCluster(config: Config, { from }: Period, isForOne: boolean): Promise<Found> {
+  const { KubeClient } = await import("../kube/client.ts");
+  const client = new KubeClient(config);
+  const namespaces =
+    isForOne && config.namespaces.length === 0 ? [client.transport.access.namespace] : config.namespaces;
+  try {
+    const selectors = from > 0 ? [OPEN, endedAfter(from)] : undefined;
+    const { incidents, unreadable } = await listIncidents(client, namespaces, selectors);
+    const notes = unreadable > 0 ? [`left out ${plural(unreadable, "FlinkIncident")} that cannot be read.`] : [];
+    return { incidents, notes };
+  } catch (error) {
+    if (error instanceof NoIncidentCrd) throw new UserError(`${error.message} Or read the daemon's saved log with -f.`);
+    throw error;
+  } finally {
+    client.close();
+  }
+}
+
+async function fromLogs(files: readonly string[], { namespaces }: Config): Promise<Found> {
+  const logs: AuditLog[] = [];
+  const notes: string[] = [];
+  for (const path of new Set(files)) {
+    const { file, text } = await readText(path);
+    const log = readAuditLog(text.split(/\r\n|\r|\n/));
+    logs.push(log);
+    if (log.damaged.length > 0) {
+      const where = `${plural(log.damaged.length, "audit line")} (line ${listSome(log.damaged.map(String))})`;
+      if (log.endsAt === undefined) throw new UserError(`${file}: cannot read ${where}. ${ONE_A_LINE}.`);
+      notes.push(`${file}: left out ${where}, cut short or changed.`);
+    } else if (log.endsAt === undefined) notes.push(`${file} holds no line of flink-remediator's log.`);
+  }
+  const ends = logs.flatMap(({ endsAt }) => endsAt ?? []);
+  if (ends.length === 0) throw new UserError(`${notes.join(" ")} ${ONE_A_LINE}.`);
+  const events = logs
+    .flatMap((log) => log.events)
+    .filter(({ resource }) => namespaces.length === 0 || namespaces.includes(resource.namespace));
+  return { incidents: replayAudit(events), notes, endsAt: Math.max(...ends) };
+}
