@@ -1,9 +1,15 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { parseArgs } from "node:util";
 import { ControlPlane } from "../lab/control-plane.ts";
 import { JobManagers } from "../lab/job-managers.ts";
+import { spawnChild } from "../lab/processes.ts";
 import { CONTROL_PLANE_PROGRAMS, installPrograms, withSetupErrors } from "../lab/programs.ts";
-import { RunningDaemon } from "../lab/remediator.ts";
+import { BIN, environment, RunningDaemon, remediator } from "../lab/remediator.ts";
 import { replay } from "../lab/replay.ts";
 import { until } from "../lab/wait.ts";
+import { incidentCrd, loadSampleWeek } from "./sample-week.ts";
 
 /** Each recorded fault, and what the API server must show once it is fixed. */
 const FAULTS = [
@@ -89,10 +95,39 @@ async function play(plane, jobManagers) {
   showAudit(enforcing, ["acted"]);
   console.log("\n5. What the API server shows now:\n");
   for (const { namespace, outcome } of FAULTS) console.log(`  ${namespace}: ${outcome}`);
+  console.log("\n6. flink-remediator history -n orphan   (from FlinkIncidents, with no daemon running)\n");
+  const history = await remediator(["history", "-n", "orphan"], { env: { KUBECONFIG: plane.kubeconfig("admin") } });
+  if (!history.stdout.includes(" acted ")) throw new Error(`The demo failed: history shows no fix. ${history.stderr}`);
+  console.log(history.stdout.trimEnd().replace(/^/gm, "  "));
   console.log(
     "\nNo operator is running here, and no Flink, so nothing comes back up. Beside a real operator the clusters\nrecover from this point, and only then does a fix count as verified.",
   );
 }
+
+function openInBrowser(url) {
+  const opener = process.platform === "darwin" ? "open" : "xdg-open";
+  // Where there is no browser, the printed address is enough.
+  spawn(opener, [url], { stdio: "ignore", detached: true })
+    .on("error", () => {})
+    .unref();
+}
+
+/** Ends when the dashboard does, as it does on Ctrl-C. */
+async function showDashboard(plane) {
+  console.log("\n7. flink-remediator dashboard   (with a made-up fleet and week, beside the five faults)\n");
+  await loadSampleWeek(plane.api, Date.now());
+  const kubeconfig = plane.kubeconfig("admin");
+  const args = ["dashboard", "--listen", "127.0.0.1:0"];
+  const dashboard = spawnChild(BIN, args, { env: environment({ KUBECONFIG: kubeconfig }) });
+  dashboard.stderr.pipe(process.stderr);
+  createInterface({ input: dashboard.stdout }).once("line", (line) => {
+    console.log(`  ${line}\n  For kubectl and the other commands: export KUBECONFIG=${kubeconfig}`);
+    if (process.stdout.isTTY) openInBrowser(/http\S+/.exec(line)[0]);
+  });
+  await once(dashboard, "exit");
+}
+
+const { values: flags } = parseArgs({ options: { dashboard: { type: "boolean" } } });
 
 await withSetupErrors(async () => {
   installPrograms(CONTROL_PLANE_PROGRAMS);
@@ -100,7 +135,10 @@ await withSetupErrors(async () => {
   const [plane, jobManagers] = await Promise.all([ControlPlane.start(), JobManagers.start()]);
   process.once("SIGINT", () => plane.stop().then(() => process.exit(130)));
   try {
+    await plane.installCrds([incidentCrd()]);
     await play(plane, jobManagers);
+    if (flags.dashboard) await showDashboard(plane);
+    else console.log("\nTo keep this cluster up and open its dashboard: npm run demo -- --dashboard");
   } finally {
     jobManagers.stop();
     await plane.stop();

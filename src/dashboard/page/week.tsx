@@ -1,0 +1,99 @@
+import type { JSX } from "preact";
+import { SECOND } from "../../base/duration.ts";
+import { plural } from "../../base/text.ts";
+import { OUTCOMES, type Outcome } from "../../status/outcomes.ts";
+import type { Overview } from "../api.ts";
+import { Card, Copyable, Empty, roughly, type Tone, WhenRead } from "./parts.tsx";
+
+type Day = Overview["week"]["days"][number];
+
+const LEGEND: Record<Outcome, [string, Tone]> = {
+  fix: ["Our fix", "good"],
+  person: ["A person", "busy"],
+  itself: ["By itself", "other"],
+  other: ["Other", "calm"],
+  open: ["Still open", "bad"],
+};
+const READINESS = { ready: ["Ready", "good"], "not-ready": ["Not ready", "warn"], enforced: ["Enforced", "busy"] };
+
+const totalOf = (day: Day): number => OUTCOMES.reduce((sum, outcome) => sum + day[outcome], 0);
+
+function Column({ day, highest }: { day: Day; highest: number }): JSX.Element {
+  const shown = OUTCOMES.filter((outcome) => day[outcome] > 0);
+  const parts = shown.map((outcome) => `${LEGEND[outcome][0]}: ${day[outcome]}`);
+  const label = `${day.day} (UTC), ${plural(totalOf(day), "incident")}. ${parts.join(", ")}`;
+  const date = new Date(day.day);
+  return (
+    <div class="column" role="img" aria-label={label} title={label}>
+      <span>{totalOf(day)}</span>
+      <span class="stack" style={{ height: `${(totalOf(day) / highest) * 6}rem` }}>
+        {shown.map((outcome) => (
+          <span key={outcome} class={LEGEND[outcome][1]} style={{ flexGrow: day[outcome] }} />
+        ))}
+      </span>
+      <span class="day">{date.toLocaleDateString("en", { weekday: "short", timeZone: "UTC" })}</span>
+    </div>
+  );
+}
+
+export function WeekCard({ week: { total, days }, incidents }: Overview): JSX.Element {
+  const highest = Math.max(1, ...days.map(totalOf));
+  const figures = {
+    Incidents: total.incidents,
+    "Fixed by us": total.outcomes.fix,
+    "Dry run would fix": total.wouldFix,
+    "Down or stuck": roughly(total.downSeconds * SECOND),
+  };
+  return (
+    <Card title="The last 7 days" aside={<span class="muted">Incidents, by what ended them</span>}>
+      <WhenRead list={incidents}>
+        {total.incidents === 0 ? (
+          <Empty>No incident is on record for this week.</Empty>
+        ) : (
+          <>
+            <dl class="figures">
+              {Object.entries(figures).map(([name, value]) => (
+                <div key={name}>
+                  <dt>{name}</dt>
+                  <dd>{value}</dd>
+                </div>
+              ))}
+            </dl>
+            <div class="chart">
+              <div class="columns">
+                {days.map((day) => (
+                  <Column key={day.day} day={day} highest={highest} />
+                ))}
+              </div>
+              <ul class="legend">
+                {Object.values(LEGEND).map(([name, tone]) => (
+                  <li key={name} class={`dotted ${tone}`}>
+                    {name}
+                  </li>
+                ))}
+              </ul>
+            </div>
+          </>
+        )}
+      </WhenRead>
+    </Card>
+  );
+}
+
+export function ReadinessCard({ week: { readiness, criterion, config } }: Overview): JSX.Element {
+  return (
+    <Card title="Ready for enforce?">
+      <ul class="entries">
+        {readiness.map(({ rule, status, reason }) => (
+          <li key={rule}>
+            <strong>{rule}</strong> <span class={`badge ${READINESS[status][1]}`}>{READINESS[status][0]}</span>
+            <div class="muted">{reason}</div>
+          </li>
+        ))}
+      </ul>
+      {config && <h3>Config to merge; these rules will be in dry run elsewhere</h3>}
+      {config && <Copyable text={config} label="the config" />}
+      <p class="muted footnote">{criterion}</p>
+    </Card>
+  );
+}
