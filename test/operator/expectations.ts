@@ -2,13 +2,17 @@ import { sleep, until } from "../../tools/lab/wait.ts";
 
 const POLL_MS = 500;
 
+/** Stretches each wait for something that should happen, for a slow or busy machine. */
+export const timeout = (seconds) => seconds * Number(process.env.DRILL_TIMEOUT_FACTOR || 1);
+
 /** The drill did not reach the state that it means to test, so the run says nothing about the fault. */
 export class SetupFailure extends Error {}
 
 export class UnmetExpectation extends Error {}
 
 export async function given(what, condition, seconds = 180) {
-  if (!(await until(condition, seconds, POLL_MS))) throw new SetupFailure(`set-up: waited ${seconds} s until ${what}`);
+  if (!(await until(condition, timeout(seconds), POLL_MS)))
+    throw new SetupFailure(`set-up: waited ${timeout(seconds)} s until ${what}`);
 }
 
 export function check(what, holds) {
@@ -16,7 +20,7 @@ export function check(what, holds) {
 }
 
 export async function eventually(what, condition, seconds = 120) {
-  check(`${what} within ${seconds} s`, await until(condition, seconds, POLL_MS));
+  check(`${what} within ${timeout(seconds)} s`, await until(condition, timeout(seconds), POLL_MS));
 }
 
 export async function throughout(what, condition, seconds) {

@@ -6,7 +6,7 @@ import { CONTROL_PLANE_PROGRAMS, installPrograms, SetupError, withSetupErrors } 
 import { DRILLS } from "./drills/index.ts";
 import { installFlink } from "./install/flink.ts";
 import { installOperator } from "./install/operator-release.ts";
-import { RELEASES } from "./releases.ts";
+import { canRunFlink, FLINK_VERSIONS, RELEASES } from "./releases.ts";
 import { summarize } from "./report/summary.ts";
 import { compatibilityTable } from "./report/table.ts";
 import { runDrill } from "./run.ts";
@@ -23,28 +23,39 @@ function parseCount(text) {
   return Number(text);
 }
 
-function planRuns(drills, { operator, only }) {
+function planRuns(drills, { operator, flink, webhook, only }) {
   const halves = only ? [only === "with"] : [false, true];
   return drills.flatMap((drill) =>
-    (operator ?? [drill.release]).flatMap((version) =>
-      halves
-        .filter((withRemediator) => withRemediator || !drill.needsRemediator)
-        .map((withRemediator) => ({ drill, version, withRemediator })),
-    ),
+    (operator ?? [drill.release])
+      .filter((version) => canRunFlink(version, flink) && (drill.releases?.includes(version) ?? true))
+      .flatMap((version) =>
+        halves
+          .filter((withRemediator) => withRemediator || !drill.needsRemediator)
+          .map((withRemediator) => ({
+            drill,
+            version,
+            withRemediator,
+            withWebhook: Boolean(webhook || drill.needsWebhook),
+          })),
+      ),
   );
 }
 
-async function runAll(runs, { parallel, results }) {
+async function runAll(runs, { flink: flinkVersion, parallel, results }) {
+  if (runs.length === 0) throw new SetupError("None of these drills runs on that operator release with that Flink.");
   if (runs.some((run) => run.withRemediator) && !existsSync(BUNDLE)) {
     throw new SetupError(`${BUNDLE} is missing: run npm run build, or set FLINK_REMEDIATOR_BIN.`);
   }
   installPrograms(CONTROL_PLANE_PROGRAMS);
-  const flink = installFlink();
+  const flink = installFlink(flinkVersion);
   const releases = {};
-  for (const { version } of runs) releases[version] ??= await installOperator(version);
+  for (const { version } of runs) {
+    const withWebhook = runs.some((run) => run.version === version && run.withWebhook);
+    releases[version] ??= await installOperator(version, { withWebhook });
+  }
 
-  const outcomes = await pLimit(parallel).map(runs, async ({ drill, version, withRemediator }) => {
-    const result = await runDrill({ drill, flink, release: releases[version], withRemediator });
+  const outcomes = await pLimit(parallel).map(runs, async ({ version, ...run }) => {
+    const result = await runDrill({ ...run, flink, release: releases[version] });
     console.log(summarize(result));
     if (results) appendFileSync(results, `${JSON.stringify(result)}\n`);
     return result.passed;
@@ -72,11 +83,13 @@ await new Command("npm run test:operator --")
   .description("Breaks real Flink clusters under a real operator, with and without the remediator.")
   .addArgument(new Argument("[drills...]", "default: all").choices(DRILLS.map(({ name }) => name)))
   .option("--operator <version>", "a release, or all; default: each drill's own", parseVersions)
+  .addOption(new Option("--flink <version>", "the Flink release").choices(FLINK_VERSIONS).default(FLINK_VERSIONS[0]))
+  .option("--webhook", "put the operator's admission webhook in front of every write")
   .addOption(new Option("--only <half>", "only with or only without the remediator").choices(["with", "without"]))
   .option("--parallel <count>", "runs at a time; each needs about one core", parseCount, 1)
   .option("--results <file>", "append one line of JSON per run")
   .option("--table <file>", "run nothing, and print the compatibility table from such a file")
-  .addHelpText("after", `\nDrills:\n${DRILLS.map(({ name, about }) => `  ${name.padEnd(14)}${about}`).join("\n")}`)
+  .addHelpText("after", `\nDrills:\n${DRILLS.map(({ name, about }) => `  ${name.padEnd(16)}${about}`).join("\n")}`)
   .action((names, options) =>
     withSetupErrors(async () => {
       const drills = DRILLS.filter(({ name }) => names.length === 0 || names.includes(name));

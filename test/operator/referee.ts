@@ -1,5 +1,5 @@
 import { until } from "../../tools/lab/wait.ts";
-import { check, nextPoll, secondsSince, throughout } from "./expectations.ts";
+import { check, nextPoll, secondsSince, throughout, timeout } from "./expectations.ts";
 
 const STUCK_SECONDS = 60;
 const RECOVERY_SECONDS = 120;
@@ -21,7 +21,7 @@ export class Referee {
    */
   async recovery(fault, { since = Date.now(), stuckSeconds = STUCK_SECONDS, ...conditions }) {
     const shouldRecover = Boolean(this.remediator) || !fault.on.includes(this.version);
-    const seen = await watch(since, shouldRecover ? RECOVERY_SECONDS : stuckSeconds, conditions);
+    const seen = await watch(since, shouldRecover ? timeout(RECOVERY_SECONDS) : stuckSeconds, conditions);
     const recovered = seen.outcome === "recovered";
     this.#record(fault, seen, recovered === shouldRecover);
     if (this.remediator) check(`${fault.rule} ends healthy and unharmed, but saw ${describe(seen)}`, recovered);
@@ -35,7 +35,7 @@ export class Referee {
       await this.recovery(fault, { since, isHealthy });
     } else {
       const isAlert = ({ rule, name, verdict }) => rule === fault.rule && name === resource.name && verdict === "alert";
-      const named = await until(async () => (await remediator.scan()).some(isAlert), STUCK_SECONDS, 4000);
+      const named = await until(async () => (await remediator.scan()).some(isAlert), timeout(STUCK_SECONDS), 4000);
       this.#record(fault, { outcome: named ? "alerted" : "unnoticed", seconds: secondsSince(since) }, Boolean(named));
       await throughout(`${resource} stays as it is`, async () => !(await isHealthy()), 10);
     }
@@ -54,8 +54,8 @@ export class Referee {
 }
 
 /** Waits for health, and says what became of the resource. */
-export async function watch(since, patienceSeconds, { isHealthy, harm, holdSeconds = 0 }) {
-  const deadline = Date.now() + patienceSeconds * 1000;
+export async function watch(since, timeoutSeconds, { isHealthy, harm, holdSeconds = 0 }) {
+  const deadline = Date.now() + timeoutSeconds * 1000;
   let healthySince;
   while (Date.now() < deadline || healthySince) {
     healthySince = (await isHealthy()) ? (healthySince ?? Date.now()) : undefined;

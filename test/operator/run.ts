@@ -7,13 +7,13 @@ function explain(error) {
 }
 
 /** Runs one drill once, on one release, with or without the remediator. A failure is a result, not an exception. */
-export async function runDrill({ drill, flink, release, withRemediator }) {
+export async function runDrill({ drill, flink, release, withRemediator, withWebhook }) {
   const startedAt = Date.now();
   const stage = new Stage();
   let referee;
   let failure;
   try {
-    await stage.start({ drill, flink, release, withRemediator });
+    await stage.start({ drill, flink, release, withRemediator, withWebhook });
     referee = new Referee(release.version, stage.remediator);
     await drill.run(stage, referee);
     stage.remediator?.checkAlive();
@@ -27,7 +27,9 @@ export async function runDrill({ drill, flink, release, withRemediator }) {
   return {
     drill: drill.name,
     operator: release.version,
+    flink: flink.version,
     withRemediator,
+    withWebhook,
     passed: !failure,
     observations: referee?.observations ?? [],
     startedAt: new Date(startedAt).toISOString(),

@@ -1,6 +1,6 @@
 import { check, given } from "../expectations.ts";
 import { RELEASES, V1_14 } from "../releases.ts";
-import { createApplication } from "../stage/manifests.ts";
+import { createApplication, NO_RESTARTS } from "../stage/manifests.ts";
 import { promptly } from "../stage/remediator.ts";
 
 const STUCK_DELETING = { rule: "deployment-stuck-deleting", on: RELEASES };
@@ -16,7 +16,7 @@ export const deleting = {
   async run(stage, referee) {
     const app = await createApplication(stage, "counter", {
       mode: "standalone",
-      config: { "kubernetes.operator.job.restart.failed": "true" },
+      config: { ...NO_RESTARTS, "kubernetes.operator.job.restart.failed": "true" },
       spec: { podTemplate: { spec: { terminationGracePeriodSeconds: 15 } } },
     });
     await app.givenCheckpointed();

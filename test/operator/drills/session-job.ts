@@ -10,7 +10,7 @@ const INHERITED = { rule: "session-job-inherited-status", on: RELEASES };
 async function removeFromHa(stage, cluster, job) {
   const id = await job.jobId();
   await new Resource(stage, "ConfigMap", `${cluster.name}-cluster-config-map`).patch({
-    data: { [`jobGraph-${id}`]: null },
+    data: { [`jobGraph-${id}`]: null, [`executionPlan-${id}`]: null },
   });
   await new Resource(stage, "ConfigMap", `${cluster.name}-${id}-config-map`).delete();
 }

@@ -4,15 +4,13 @@ import { delimiter, join } from "node:path";
 import { condaInstall, ROOT } from "../../../tools/lab/programs.ts";
 import { runJdkTool } from "./jdk.ts";
 
-const FLINK_VERSION = "1.20.0";
-const PREFIX = join(ROOT, ".tools", `flink-${FLINK_VERSION}`);
 const JOB_SOURCE = join(ROOT, "test/operator/DrillJob.java");
 
-function installLibraries() {
-  const lib = join(PREFIX, "pyflink/lib");
+function installLibraries(version, prefix) {
+  const lib = join(prefix, "pyflink/lib");
   if (!existsSync(lib)) {
     // The package is PyFlink's, but its jars are Flink's own and need no Python.
-    condaInstall(PREFIX, [`apache-flink-libraries=${FLINK_VERSION}`], "one of them", ["--no-deps"]);
+    condaInstall(prefix, [`apache-flink-libraries=${version}.0`], "one of them", ["--no-deps"]);
   }
   return readdirSync(lib)
     .filter((jar) => /^(flink-dist|log4j)-/.test(jar))
@@ -20,11 +18,11 @@ function installLibraries() {
     .join(delimiter);
 }
 
-function buildJob(classpath) {
+function buildJob(classpath, prefix) {
   const hash = createHash("sha256").update(readFileSync(JOB_SOURCE)).digest("hex").slice(0, 12);
-  const jar = join(PREFIX, `drill-job-${hash}.jar`);
+  const jar = join(prefix, `drill-job-${hash}.jar`);
   if (existsSync(jar)) return jar;
-  const scratch = mkdtempSync(join(PREFIX, "build-"));
+  const scratch = mkdtempSync(join(prefix, "build-"));
   try {
     runJdkTool("javac", ["-proc:none", "-classpath", classpath, "-d", "classes", JOB_SOURCE], { cwd: scratch });
     runJdkTool("jar", ["--create", "--file=job.jar", "--main-class=DrillJob", "-C", "classes", "."], { cwd: scratch });
@@ -35,7 +33,9 @@ function buildJob(classpath) {
   return jar;
 }
 
-export function installFlink() {
-  const classpath = installLibraries();
-  return { classpath, jobJar: buildJob(classpath) };
+/** `version` is a minor release, such as 1.20. */
+export function installFlink(version) {
+  const prefix = join(ROOT, ".tools", `flink-${version}.0`);
+  const classpath = installLibraries(version, prefix);
+  return { version, classpath, jobJar: buildJob(classpath, prefix) };
 }

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { basename, delimiter, dirname, join, resolve } from "node:path";
 import { parse } from "yaml";
 import { SetupError } from "../../../tools/lab/programs.ts";
 import { runJdkTool } from "./jdk.ts";
@@ -16,6 +16,12 @@ const publishedJars = (version) => [
   { artifact: "flink-kubernetes-operator", file: `flink-kubernetes-operator-${version}-shaded.jar` },
 ];
 
+// In a folder of its own, to keep it off the operator's class path.
+const webhookJar = (version) => ({
+  artifact: "flink-kubernetes-webhook",
+  file: `webhook/flink-kubernetes-webhook-${version}-shaded.jar`,
+});
+
 async function fetchBytes(url) {
   const response = await fetch(url, { signal: AbortSignal.timeout(300_000) });
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
@@ -29,10 +35,10 @@ async function download(url) {
   return jar;
 }
 
-async function downloadMissingJars(version, folder) {
-  const missing = publishedJars(version).filter(({ file }) => !existsSync(join(folder, file)));
+async function downloadMissingJars(jars, version, folder) {
+  const missing = jars.filter(({ file }) => !existsSync(join(folder, file)));
   for (const [index, { artifact, file }] of missing.entries()) {
-    const url = `${MAVEN_CENTRAL}/${artifact}/${version}/${file}`;
+    const url = `${MAVEN_CENTRAL}/${artifact}/${version}/${basename(file)}`;
     console.error(`Downloading ${url}`);
     const jar = await download(url).catch((error) => {
       const files = missing.slice(index).map((jar) => jar.file);
@@ -41,7 +47,7 @@ async function downloadMissingJars(version, folder) {
           `Put ${files.join(" and ")} in ${folder}, or set LAB_CACHE to a folder that has operator-${version}/.`,
       );
     });
-    mkdirSync(folder, { recursive: true });
+    mkdirSync(dirname(join(folder, file)), { recursive: true });
     writeFileSync(join(folder, file), jar);
   }
 }
@@ -70,11 +76,13 @@ function readCrds(shadedJar) {
 }
 
 /** One release of the operator. Any further jars in its folder join the class path. */
-export async function installOperator(version) {
+export async function installOperator(version, { withWebhook }) {
   const folder = join(CACHE, `operator-${version}`);
-  await downloadMissingJars(version, folder);
+  const webhook = webhookJar(version);
+  await downloadMissingJars([...publishedJars(version), ...(withWebhook ? [webhook] : [])], version, folder);
   const [standalone, shaded] = publishedJars(version).map(({ file }) => file);
   const jars = new Set([standalone, shaded, ...readdirSync(folder).filter((file) => file.endsWith(".jar"))]);
   const classpath = [...jars].map((jar) => join(folder, jar)).join(delimiter);
-  return { version, classpath, crds: readCrds(join(folder, shaded)) };
+  const webhookClasspath = [classpath, join(folder, webhook.file)].join(delimiter);
+  return { version, classpath, webhookClasspath, crds: readCrds(join(folder, shaded)) };
 }

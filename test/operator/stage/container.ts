@@ -54,8 +54,8 @@ function writeFlinkConfig(folder, configMap, overrides) {
   writeFileSync(join(folder, file), `${settings}\n${asFlinkConfig(overrides)}`);
 }
 
-/** Runs a pod's Flink container as one local JVM, which logs to `folder`.log. */
-export function startContainer({ pod, configMap, address, folder, network, classpath, kubeconfig }) {
+/** Runs a pod's Flink container as one local JVM. */
+export function startContainer({ pod, configMap, address, folder, logFile, network, classpath, kubeconfig }) {
   const [container] = pod.spec.containers;
   mkdirSync(folder, { recursive: true });
   network.serveNames(folder, address);
@@ -68,7 +68,7 @@ export function startContainer({ pod, configMap, address, folder, network, class
   });
   const environment = environmentOf(pod, address);
   const script = `exec java "$@" ${commandLineOf(container, environment)}`;
-  return spawnLogged("sh", ["-c", script, "flink", ...jvmArguments(folder, classpath)], `${folder}.log`, {
+  return spawnLogged("sh", ["-c", script, "flink", ...jvmArguments(folder, classpath)], logFile, {
     cwd: folder,
     env: { ...environment, PATH: process.env.PATH, KUBECONFIG: kubeconfig, FLINK_CONF_DIR: folder },
   });

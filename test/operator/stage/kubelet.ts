@@ -4,31 +4,26 @@ import { pathOf } from "../../../tools/lab/api.ts";
 import { hasExited, stopChild } from "../../../tools/lab/processes.ts";
 import { sleep } from "../../../tools/lab/wait.ts";
 import { startContainer } from "./container.ts";
+import { serveContainerLogs } from "./container-logs.ts";
 import { NAMESPACE } from "./network.ts";
+import { crashLoopStatus, imagePullStatus, runningStatus, unschedulableStatus } from "./pod-status.ts";
 
 const NODE = "node-1";
 const KILL_AFTER_MS = 5000;
 
-function runningStatus(pod, address, restartCount) {
-  const [{ name, image }] = pod.spec.containers;
-  const now = new Date().toISOString();
-  const state = { running: { startedAt: now } };
-  return {
-    phase: "Running",
-    podIP: address,
-    podIPs: [{ ip: address }],
-    startTime: pod.status.startTime ?? now,
-    conditions: ["ContainersReady", "Ready"].map((type) => ({ type, status: "True", lastTransitionTime: now })),
-    containerStatuses: [{ name, image, imageID: image, ready: true, started: true, restartCount, state }],
-  };
-}
+const backOffSeconds = (restartCount) => Math.min(10 * 2 ** restartCount, 300);
+const logFileOf = (folder, restartCount) => `${folder}.${restartCount}.log`;
 
-/** Stands in for the scheduler and for the kubelet of one node. It runs no probes: a pod is Ready once it starts. */
+/**
+ * Stands in for the scheduler and for the kubelet of one node, which has no labels and can pull only `flink:*`.
+ * It runs no probes: a pod is Ready once it starts.
+ */
 export class Kubelet {
   #containers = new Map();
   #abandoned = new Set();
   #stopped = false;
   #loop;
+  #logServer;
 
   constructor(plane, network, classpath) {
     Object.assign(this, {
@@ -41,13 +36,20 @@ export class Kubelet {
   }
 
   async start() {
-    await this.api.create("nodes", undefined, { metadata: { name: NODE } });
+    this.#logServer = await serveContainerLogs(this.home, (pod, previous) => this.#logOf(pod, previous));
+    const status = {
+      addresses: [{ type: "InternalIP", address: "127.0.0.1" }],
+      daemonEndpoints: { kubeletEndpoint: { Port: this.#logServer.address().port } },
+      conditions: [{ type: "Ready", status: "True" }],
+    };
+    await this.api.create("nodes", undefined, { metadata: { name: NODE }, status });
     this.#loop = this.#syncUntilStopped();
   }
 
   async stop() {
     this.#stopped = true;
     await this.#loop;
+    this.#logServer?.close();
     await Promise.all([...this.#containers.keys()].map((uid) => this.#remove(uid)));
   }
 
@@ -82,10 +84,33 @@ export class Kubelet {
     } else if (deletionTimestamp || (container && pod.spec.restartPolicy === "Never")) {
       await this.api.delete("pods", NAMESPACE, name, { gracePeriodSeconds: 0, preconditions: { uid } });
     } else if (!pod.spec.nodeName) {
+      await this.#schedule(pod);
+    } else if (!pod.spec.containers[0].image.startsWith("flink:")) {
+      if (!pod.status.containerStatuses) await this.#report(pod, imagePullStatus(pod));
+    } else if (!container) {
+      await this.#run(pod, 0);
+    } else {
+      await this.#restartAfterBackOff(pod, container);
+    }
+  }
+
+  async #schedule(pod) {
+    const { name } = pod.metadata;
+    if (!pod.spec.nodeSelector) {
       const binding = { metadata: { name }, target: { name: NODE } };
       await this.api.call("POST", pathOf("pods", NAMESPACE, name, "binding"), binding);
-    } else {
-      await this.#run(pod, container ? container.restartCount + 1 : 0);
+    } else if (!pod.status.conditions) {
+      await this.#report(pod, unschedulableStatus());
+    }
+  }
+
+  async #restartAfterBackOff(pod, container) {
+    if (container.restartAt === undefined) {
+      const seconds = backOffSeconds(container.restartCount);
+      await this.#report(pod, crashLoopStatus(pod, container, seconds));
+      container.restartAt = Date.now() + seconds * 1000;
+    } else if (Date.now() > container.restartAt) {
+      await this.#run(pod, container.restartCount + 1);
     }
   }
 
@@ -100,9 +125,23 @@ export class Kubelet {
     const configMap = await this.api.get("configmaps", NAMESPACE, volume.configMap.name);
     if (isTaken || !configMap) return;
     const folder = join(this.home, "pods", name);
-    const process = startContainer({ pod, configMap, address, folder, network, classpath, kubeconfig });
-    this.#containers.set(uid, { process, address, folder, restartCount });
-    await this.api.patch("pods", NAMESPACE, name, { status: runningStatus(pod, address, restartCount) }, "status");
+    const logFile = logFileOf(folder, restartCount);
+    const process = startContainer({ pod, configMap, address, folder, logFile, network, classpath, kubeconfig });
+    const container = { name, process, address, folder, restartCount, startedAt: new Date().toISOString() };
+    this.#containers.set(uid, container);
+    await this.#report(pod, runningStatus(pod, container));
+  }
+
+  #report(pod, status) {
+    return this.api.patch("pods", NAMESPACE, pod.metadata.name, { status }, "status");
+  }
+
+  /** While a container waits to restart, the run that has just ended counts as the previous one. */
+  #logOf(podName, previous) {
+    const container = [...this.#containers.values()].find(({ name }) => name === podName);
+    if (!container) return undefined;
+    const run = container.restartCount - (previous && container.restartAt === undefined ? 1 : 0);
+    return run < 0 ? undefined : logFileOf(container.folder, run);
   }
 
   #terminate(container) {

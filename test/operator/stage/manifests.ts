@@ -2,28 +2,27 @@ import { Cluster, Job, Resource } from "./resources.ts";
 
 const SIZE = { resource: { cpu: 0.5, memory: "1024m" } };
 
-function flinkConfiguration({ home }, ha) {
+function highAvailability({ storage, zooKeeper }, type) {
   return {
-    "execution.checkpointing.interval": "2s",
-    "state.checkpoints.dir": `file://${home}/storage/checkpoints`,
-    "state.savepoints.dir": `file://${home}/storage/savepoints`,
-    // The remediator looks less often than checkpoints are taken, and the one that it saw must still exist.
-    "state.checkpoints.num-retained": "20",
-    "restart-strategy.type": "none",
-    ...(ha && {
-      "high-availability.type": "kubernetes",
-      "high-availability.storageDir": `file://${home}/storage/ha`,
-      // A new JobManager waits out the lease of the old one, 15 seconds by default.
-      "high-availability.kubernetes.leader-election.lease-duration": "8 s",
-      "high-availability.kubernetes.leader-election.renew-deadline": "7 s",
-      "high-availability.kubernetes.leader-election.retry-period": "1 s",
-    }),
+    "high-availability.type": type,
+    "high-availability.storageDir": `file://${storage}/ha`,
+    ...(type === "zookeeper" && { "high-availability.zookeeper.quorum": zooKeeper.quorum }),
   };
 }
 
-const clusterSpec = (stage, { mode = "native", ha = true, config, spec }) => ({
-  image: "flink:1.20",
-  flinkVersion: "v1_20",
+const flinkConfiguration = (stage, ha) => ({
+  "execution.checkpointing.interval": "2s",
+  "state.checkpoints.dir": `file://${stage.storage}/checkpoints`,
+  "state.savepoints.dir": `file://${stage.storage}/savepoints`,
+  ...(ha && highAvailability(stage, ha)),
+});
+
+/** Makes the job's first failure its last. By default Flink restarts it for ever. */
+export const NO_RESTARTS = { "restart-strategy.type": "none" };
+
+const clusterSpec = (stage, { mode = "native", ha = "kubernetes", config, spec }) => ({
+  image: `flink:${stage.flink.version}`,
+  flinkVersion: `v${stage.flink.version.replace(".", "_")}`,
   serviceAccount: "flink",
   mode,
   jobManager: SIZE,
@@ -44,19 +43,31 @@ export function createSessionCluster(stage, name, options = {}) {
   return new Cluster(stage, name).create(clusterSpec(stage, options));
 }
 
-export function createApplication(stage, name, { upgradeMode = "last-state", records, ...options } = {}) {
-  const cluster = new Cluster(stage, name);
+function applicationSpec(stage, job, { upgradeMode = "last-state", records, ...options }) {
   const { jobJar } = stage.flink;
   const spec = clusterSpec(stage, options);
   // Standalone mode ignores jarURI, and expects the job on the class path.
   if (spec.mode === "standalone") spec.flinkConfiguration["pipeline.classpaths"] = `file://${jobJar}`;
-  return cluster.create({ ...spec, job: jobSpec(cluster, `local://${jobJar}`, { upgradeMode, records }) });
+  return { ...spec, job: jobSpec(job, `local://${jobJar}`, { upgradeMode, records }) };
 }
 
-export function createSessionJob(stage, name, cluster) {
+export function createApplication(stage, name, options = {}) {
+  const cluster = new Cluster(stage, name);
+  return cluster.create(applicationSpec(stage, cluster, options));
+}
+
+/** Resolves to the FlinkBlueGreenDeployment, and to the child that the operator deploys first. */
+export async function createBlueGreen(stage, name, configuration) {
+  const blue = new Cluster(stage, `${name}-blue`);
+  const template = { spec: applicationSpec(stage, blue, { upgradeMode: "savepoint" }) };
+  const parent = await new Resource(stage, "FlinkBlueGreenDeployment", name).create({ configuration, template });
+  return { parent, blue };
+}
+
+export function createSessionJob(stage, name, cluster, flinkConfiguration) {
   const job = new Job(stage, "FlinkSessionJob", name, cluster.name);
   const spec = jobSpec(job, `file://${stage.flink.jobJar}`, { upgradeMode: "savepoint" });
-  return job.create({ deploymentName: cluster.name, job: spec });
+  return job.create({ deploymentName: cluster.name, job: spec, flinkConfiguration });
 }
 
 export function createSavepoint(stage, name, cluster) {

@@ -1,8 +1,7 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { hasExited, spawnLogged, stopChild } from "../../../tools/lab/processes.ts";
-import { given, SetupFailure } from "../expectations.ts";
-import { asFlinkConfig, jvmArguments } from "./jvm.ts";
+import { asFlinkConfig } from "./jvm.ts";
+import { JvmService } from "./jvm-service.ts";
 
 const SETTINGS = {
   "taskmanager.numberOfTaskSlots": 2,
@@ -16,45 +15,31 @@ const SETTINGS = {
 };
 
 /** A real release of the Flink Kubernetes Operator, as a local JVM. */
-export class Operator {
-  #process;
-
+export class Operator extends JvmService {
   constructor(plane, network, release, settings) {
-    Object.assign(this, { plane, release, folder: join(plane.home, "operator") });
+    super(plane, network, "operator", release.classpath);
+    this.release = release;
     const artifacts = { "kubernetes.operator.user.artifacts.base.dir": join(this.folder, "artifacts") };
-    mkdirSync(this.folder);
     writeFileSync(join(this.folder, "flink-conf.yaml"), asFlinkConfig({ ...SETTINGS, ...artifacts, ...settings }));
-    network.serveNames(this.folder, "127.0.0.1");
   }
 
-  async start() {
-    const { plane, folder } = this;
-    const startedAt = Date.now();
-    const args = [
-      ...jvmArguments(folder, this.release.classpath),
-      "org.apache.flink.kubernetes.operator.FlinkOperator",
-    ];
-    const env = {
-      PATH: process.env.PATH,
-      KUBECONFIG: plane.kubeconfig("operator"),
-      FLINK_CONF_DIR: folder,
+  get environment() {
+    return {
+      KUBECONFIG: this.plane.kubeconfig("operator"),
+      FLINK_CONF_DIR: this.folder,
       OPERATOR_NAME: "flink-kubernetes-operator",
       OPERATOR_NAMESPACE: "default",
       // An operator that believes itself outside a cluster looks for each JobManager on localhost.
       KUBERNETES_SERVICE_HOST: "127.0.0.1",
-      KUBERNETES_SERVICE_PORT: String(plane.port),
+      KUBERNETES_SERVICE_PORT: String(this.plane.port),
     };
-    this.#process = spawnLogged("java", args, `${folder}.log`, { cwd: folder, env });
-    const isWatching = () => plane.requestsBy("operator").some(({ verb, at }) => verb === "watch" && at > startedAt);
-    await given("the operator starts", () => hasExited(this.#process) || isWatching());
-    if (hasExited(this.#process)) {
-      const cause = plane.log("operator").match(/^Exception in thread.*/m) ?? "see operator.log";
-      throw new SetupFailure(`set-up: the operator exited; its folder may lack a library: ${cause}`);
-    }
   }
 
-  stop() {
-    return stopChild(this.#process);
+  start() {
+    const startedAt = Date.now();
+    const isWatching = () =>
+      this.plane.requestsBy("operator").some(({ verb, at }) => verb === "watch" && at > startedAt);
+    return this.launch(["org.apache.flink.kubernetes.operator.FlinkOperator"], this.environment, isWatching);
   }
 
   /** How often the API server has refused it a Deployment that already existed. */

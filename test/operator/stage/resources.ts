@@ -1,4 +1,4 @@
-import { mkdirSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { given } from "../expectations.ts";
 import { NAMESPACE } from "./network.ts";
@@ -104,6 +104,29 @@ export class Job extends Resource {
   failOnce() {
     writeFileSync(join(this.folder, "fail-once"), "");
   }
+
+  failAlways() {
+    writeFileSync(join(this.folder, "fail-always"), "");
+  }
+
+  /** The id of the checkpoint that the job last started from, by its own account. */
+  restoredCheckpoint() {
+    const file = join(this.folder, "restores");
+    return existsSync(file) ? Number(readFileSync(file, "utf8").trim().split("\n").at(-1)) : undefined;
+  }
+
+  async checkpointFolder() {
+    return join(this.stage.storage, "checkpoints", await this.jobId());
+  }
+
+  /** The complete checkpoints of the current job id, the newest first. */
+  async storedCheckpoints() {
+    const folder = await this.checkpointFolder();
+    return readdirSync(folder)
+      .filter((name) => existsSync(join(folder, name, "_metadata")))
+      .map((name) => ({ id: Number(name.replace("chk-", "")), path: `file://${join(folder, name)}` }))
+      .sort((a, b) => b.id - a.id);
+  }
 }
 
 /** A FlinkDeployment. */
@@ -142,9 +165,10 @@ export class Cluster extends Job {
     return this.api.list("pods", NAMESPACE, { labelSelector });
   }
 
-  haConfigMaps() {
-    const labelSelector = `app=${this.name},configmap-type=high-availability`;
-    return this.api.list("configmaps", NAMESPACE, { labelSelector });
+  /** By name, because Flink 2 gives them no label of their own. */
+  async haConfigMaps() {
+    const configMaps = await this.api.list("configmaps", NAMESPACE, { labelSelector: `app=${this.name}` });
+    return configMaps.filter(({ metadata }) => metadata.name.endsWith("-config-map"));
   }
 
   async jobManagerPod() {

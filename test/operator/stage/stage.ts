@@ -2,17 +2,21 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathOf } from "../../../tools/lab/api.ts";
 import { ControlPlane } from "../../../tools/lab/control-plane.ts";
+import { together } from "../expectations.ts";
 import { FlinkRest } from "./flink-rest.ts";
 import { Kubelet } from "./kubelet.ts";
 import { NAMESPACE, Network } from "./network.ts";
 import { Operator } from "./operator.ts";
 import { Remediator } from "./remediator.ts";
+import { Webhook } from "./webhook.ts";
+import { ZooKeeper } from "./zookeeper.ts";
 
 const KINDS_TO_KEEP = [
   "flinkdeployments",
   "flinksessionjobs",
   "flinkstatesnapshots",
   "deployments",
+  "replicasets",
   "pods",
   "configmaps",
   "events",
@@ -22,9 +26,9 @@ const KINDS_TO_KEEP = [
 export class Stage {
   #removeFiles = () => rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
 
-  async start({ drill, flink, release, withRemediator }) {
+  async start({ drill, flink, release, withRemediator, withWebhook }) {
     const plane = await ControlPlane.start({ crds: release.crds });
-    Object.assign(this, { plane, api: plane.api, home: plane.home, flink });
+    Object.assign(this, { plane, api: plane.api, home: plane.home, storage: join(plane.home, "storage"), flink });
     // For Ctrl-C, which skips `stop`.
     process.once("exit", this.#removeFiles);
     const network = new Network();
@@ -34,9 +38,13 @@ export class Stage {
     await this.api.create("namespaces", undefined, { metadata: { name: NAMESPACE } });
     await this.rest.start();
     await this.kubelet.start();
-    await this.operator.start();
+    if (withWebhook) this.webhook = new Webhook(plane, network, this.operator);
+    if (drill.needsZooKeeper) this.zooKeeper = new ZooKeeper(plane, network, flink);
+    await together(this.operator.start(), this.webhook?.start(), this.zooKeeper?.start());
+    await this.webhook?.register();
     if (withRemediator) {
-      this.remediator = new Remediator(plane, this.rest.urlTemplate, drill.config ?? {});
+      const storage = drill.readsStorage && { storage: [{ url: `file://${this.storage}` }] };
+      this.remediator = new Remediator(plane, this.rest.urlTemplate, { ...drill.config, ...storage });
       await this.remediator.start(release.version);
     }
   }
@@ -44,7 +52,8 @@ export class Stage {
   async stop({ keepFiles }) {
     process.off("exit", this.#removeFiles);
     if (keepFiles && this.plane) await this.#saveObjects().catch(() => {});
-    await Promise.all([this.remediator?.stop(), this.operator?.stop(), this.kubelet?.stop()]);
+    const parts = [this.remediator, this.operator, this.webhook, this.zooKeeper, this.kubelet];
+    await Promise.all(parts.map((part) => part?.stop()));
     this.rest?.stop();
     await this.plane?.stop({ keepFiles });
   }
