@@ -28,6 +28,20 @@ export function withTarget(target: string, flags: Flags, work: Work<[ResourceNam
   return connect(flags, true, (connection, namespace) => work(connection, { ...named, namespace }));
 }
 
+/** Like `withTarget`, for a command that needs none of the daemon's state. */
+export async function withResource(
+  target: string,
+  flags: Flags,
+  work: (client: KubeClient, config: Config, name: ResourceName) => Promise<number>,
+): Promise<number> {
+  const named = parseTarget(target);
+  const config = await configFrom(flags);
+  const client = new KubeClient(config);
+  const namespace =
+    (flags.namespace === undefined ? undefined : config.namespaces[0]) ?? client.transport.access.namespace;
+  return work(client, config, { ...named, namespace }).finally(() => client.close());
+}
+
 async function connect(flags: Flags, hasTarget: boolean, work: Work<[string]>): Promise<number> {
   const config = await configFrom(flags);
   const client = new KubeClient(config);
@@ -66,7 +80,7 @@ const SHORT_NAMES: Record<string, FlinkKind> = {
 };
 
 /** Takes KIND/NAME with the kind spelt any way that kubectl takes it. */
-function parseTarget(target: string): Omit<ResourceName, "namespace"> {
+export function parseTarget(target: string): Omit<ResourceName, "namespace"> {
   const [, spelt = "", name] = /^([a-z]+)(?:\.[\w.]+)?\/([a-z0-9][a-z0-9.-]*)$/i.exec(target) ?? [];
   const lower = spelt.toLowerCase();
   const kind = FLINK_KINDS.find(

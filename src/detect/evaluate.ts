@@ -56,7 +56,7 @@ export async function evaluate(
     if (context.now < dueFrom(since)) return waitUntil(dueFrom(since));
     const finding: Finding = {
       purpose: "attempt",
-      ...explain(rule, diagnosis, resource, context),
+      ...(await explain(rule, diagnosis, resource, context)),
       severity: severityFor(config, rule, diagnosis),
       rule,
       resource: refOf(resource),
@@ -76,7 +76,7 @@ export async function findCleanup(
     const found = rule.kinds.includes(name.kind) ? await rule.cleanup?.(name, resource, context) : undefined;
     if (!found) continue;
     const finding: Finding = {
-      ...explain(rule, found, resource, context),
+      ...(await explain(rule, found, resource, context)),
       severity: rule.severity,
       rule,
       purpose: "cleanup",

@@ -86,6 +86,8 @@ export interface Transition {
   ignored?: boolean | undefined;
   /** The incident now needs more of a person than it did. */
   escalated?: boolean;
+  /** Nothing was wrong yet. */
+  preventive?: boolean | undefined;
   inStorm?: boolean | undefined;
   /** A command made this, and has already written its Event. */
   relayed?: boolean;

@@ -145,7 +145,8 @@ function earlierRuns(currentJobId: string, runs: readonly Run[]): Run[] | undefi
 function merge(seen: Observation, stored: Observation): Observation {
   const earlier = earlierRuns(seen.jobId, [...(seen.earlier ?? []), stored, ...(stored.earlier ?? [])]);
   if (seen.jobId !== stored.jobId) return { ...seen, earlier };
-  const missedTheEnd = seen.state === "STOPPED" && stored.state === "FINISHED" && seen.reconciledAt === stored.reconciledAt;
+  const missedTheEnd =
+    seen.state === "STOPPED" && stored.state === "FINISHED" && seen.reconciledAt === stored.reconciledAt;
   const { state, reconciledAt, at, error } = seen.state === NO_STATE.state || missedTheEnd ? stored : seen;
   const isNewer = (stored.checkpoint?.completedAt ?? 0) > (seen.checkpoint?.completedAt ?? 0);
   return {

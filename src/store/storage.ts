@@ -12,6 +12,10 @@ export const DOCUMENT_KEY = "ledger.json";
 export const STATE_LABEL = "flink-remediator/state";
 export const STATE_LABELS = { [STATE_LABEL]: "true", "app.kubernetes.io/name": "flink-remediator" };
 
+/** Pages have fixed names, so that RBAC can grant just these. */
+export const MAX_PAGES = 64;
+export const pageName = (index: number): string => `flink-remediator-store-${index}`;
+
 export interface Stored {
   /** Without a resourceVersion, the ConfigMap does not exist yet. */
   metadata: Record<string, unknown> & { resourceVersion?: string | undefined };
