@@ -16,9 +16,10 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# The container's variables. Take what `urlEnv` and `secretEnv` name from a Secret, with `valueFrom.secretKeyRef`.
+# The container's variables. Take what an alert's `…Env` keys name from a Secret, with `valueFrom.secretKeyRef`.
 env: []
-# Names of Secrets for `urlFile` and `secretFile`. Each key is at /etc/flink-remediator/secrets/SECRET/KEY.
+# Names of Secrets for an alert's `…File` keys and `flinkRestTls`.
+# Each key is at /etc/flink-remediator/secrets/SECRET/KEY.
 secretMounts: []
 # More volumes, such as a claim that holds checkpoints, for `config.storage`. Mount them read-only.
 extraVolumes: []
@@ -39,6 +40,9 @@ approvers: []
 readNodes: true
 # Read the last lines of a crashed container's log, which is often the only place that names the cause.
 readLogs: true
+# An admission policy that keeps the daemon from changing any Deployment's pods, and so from reaching their Secrets.
+# It needs Kubernetes 1.30.
+guardPodTemplates: false
 
 # False renders nothing cluster-scoped, for a per-namespace install by someone without cluster rights.
 # Unset, it is false if `config.namespaces` is set and `readNodes` is false, and else true.

@@ -43,6 +43,7 @@ rules:
     resources:
       - flinksessionjobs
       - flinkstatesnapshots
+      - flinkbluegreendeployments
     verbs:
       - get
   - apiGroups:

@@ -4,10 +4,13 @@ import type { Config } from "../config/schema.ts";
 import { FLINK_KINDS, type Kind } from "../flink/names.ts";
 import { describePermission, isAllowed, type Permission } from "../kube/access.ts";
 import type { KubeClient } from "../kube/client.ts";
+import type { ApiKind } from "../kube/kinds.ts";
 import { scopesOf } from "../observe/sources.ts";
 import type { Rule } from "../rules/rule.ts";
 import { may } from "../rules/shared/permissions.ts";
-import { LEASE_NAME, LEDGER_NAME } from "../store/storage.ts";
+import { FLINK_APPROVAL } from "../status/flink-approval.ts";
+import { FLINK_INCIDENT } from "../status/flink-incident.ts";
+import { LEASE_NAME, LEDGER_NAME, MAX_PAGES, pageName } from "../store/storage.ts";
 
 export interface Need {
   permission: Permission;
@@ -19,8 +22,9 @@ export interface Need {
 const WATCH = ["get", "list", "watch"];
 const verbs = (names: string[], kind: Kind, name?: string): Permission[] =>
   names.map((verb) => ({ ...may(verb, kind), name }));
+const ownVerbs = (names: string[], kind: ApiKind): Permission[] => names.map((verb) => ({ verb, kind }));
 
-const READS: [Permission[], string][] = [
+const IN_EVERY_MODE: [Permission[], string][] = [
   [[...FLINK_KINDS, "Deployment" as const].flatMap((kind) => verbs(WATCH, kind)), "every rule"],
   [
     verbs(["list", "watch"], "Event"),
@@ -31,12 +35,18 @@ const READS: [Permission[], string][] = [
     verbs(["list"], "Pod"),
     "deployment-stuck-deleting, session-job-stuck-terminating and every rule that looks at pods",
   ],
-  [
-    verbs(["get", "list"], "ConfigMap"),
-    "session-job-stuck-terminating, ha-metadata-lost and every rule that reads HA data",
-  ],
+  [verbs(WATCH, "ConfigMap"), "session-job-stuck-terminating, ha-metadata-lost and every rule that reads HA data"],
   [verbs(["get"], "Namespace"), "the ignore annotation, and so every fix"],
   [verbs(["create"], "Event"), "the audit Events"],
+  [
+    ownVerbs(["get", "list", "create", "update", "delete"], FLINK_INCIDENT),
+    "FlinkIncidents, and so history and report",
+  ],
+];
+
+const TENANT_APPROVALS = [
+  ...ownVerbs(["list", "watch", "create", "delete"], FLINK_APPROVAL),
+  { verb: "patch", kind: FLINK_APPROVAL, subresource: "status" },
 ];
 
 function writeScopes({ rules, enforceOn, namespaces }: Config, rule: Rule): (string | undefined)[] {
@@ -49,9 +59,10 @@ export function neededPermissions(config: Config, stateNamespace: string): Need[
   const need = (permissions: Permission[], namespace: string | undefined, neededBy: string): Need[] =>
     permissions.map((permission) => ({ permission, namespace, neededBy }));
   return [
-    ...scopesOf(config.namespaces).flatMap((scope) =>
-      READS.flatMap(([permissions, neededBy]) => need(permissions, scope, neededBy)),
-    ),
+    ...scopesOf(config.namespaces).flatMap((scope) => [
+      ...IN_EVERY_MODE.flatMap(([permissions, neededBy]) => need(permissions, scope, neededBy)),
+      ...need(config.tenantApproval ? TENANT_APPROVALS : [], scope, "tenantApproval"),
+    ]),
     ...writingRules(config).flatMap((rule) =>
       writeScopes(config, rule).flatMap((scope) => need([...rule.permissions], scope, rule.id)),
     ),
@@ -74,6 +85,12 @@ export function neededPermissions(config: Config, stateNamespace: string): Need[
       [...verbs([...WATCH, "update"], "ConfigMap", LEDGER_NAME), may("create", "ConfigMap")],
       stateNamespace,
       "the ledger, and so every fix",
+    ),
+    // The first and the last stand for all, to spare the API server 128 reviews.
+    ...need(
+      [0, MAX_PAGES - 1].flatMap((index) => verbs(["get", "update"], "ConfigMap", pageName(index))),
+      stateNamespace,
+      `the store's pages, ${pageName(0)} to ${pageName(MAX_PAGES - 1)}, and so every fix`,
     ),
   ];
 }

@@ -1,7 +1,5 @@
 import { describe, test } from "vitest";
-import { createOrphan, createOrphanedCluster, isAdopted } from "../../tools/lab/faults.ts";
-import { Recording } from "../../tools/lab/recordings.ts";
-import { sleep } from "../../tools/lab/wait.ts";
+import { createOrphan, createOrphanedCluster, createStuckJob, isAdopted } from "../../tools/lab/faults.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();
@@ -11,6 +9,11 @@ const asAdmin = (world, input) => ({
   input,
   env: { KUBECONFIG: world.plane.kubeconfig("admin", { namespace: world.namespace }) },
 });
+
+const approvalKeys = async (world) =>
+  Object.keys((await world.get("configmaps", "flink-remediator-ledger")).data).filter((key) =>
+    key.startsWith("approval."),
+  );
 
 async function pendingOrphan(t) {
   const world = await newWorld(t);
@@ -54,7 +57,9 @@ describe.concurrent("approve", () => {
     await t.expect.poll(() => isAdopted(world, "a")).toBe(true);
     await world.patch("deployments", "a", { metadata: { ownerReferences: null } });
     await t.expect.poll(() => daemon.audit({ transition: "approval-needed" })).toHaveLength(2);
-    await sleep(1000);
+    await t.expect
+      .poll(async () => (await world.status()).incidents)
+      .toMatchObject([{ waitingFor: { gate: "approval" } }]);
     t.expect(world.writes()).toHaveLength(1);
   });
 
@@ -64,7 +69,7 @@ describe.concurrent("approve", () => {
       "an hour has passed",
       async (world) => {
         const { data } = await world.get("configmaps", "flink-remediator-ledger");
-        const key = Object.keys(data).find((name) => name.startsWith("approval."));
+        const [key] = await approvalKeys(world);
         const aged = JSON.stringify({ ...JSON.parse(data[key]), at: Date.now() - 3_601_000 });
         await world.patch("configmaps", "flink-remediator-ledger", { data: { [key]: aged } });
       },
@@ -75,10 +80,13 @@ describe.concurrent("approve", () => {
     t.expect((await world.run(["approve", "flinkdeployment/a", "--yes"])).stdout).toContain("No daemon is running");
     await invalidate(world);
     const next = await world.daemon({ mode: "approve" });
+    // A fault that came later has been through the queue, so the first has been too.
     await t.expect.poll(() => next.isLeader).toBe(true);
-    await sleep(2000);
+    await createOrphanedCluster(world, "later");
+    await next.announces({ transition: "approval-needed", name: "later" });
     t.expect(world.writes()).toEqual([]);
-    t.expect((await world.status()).incidents).toMatchObject([{ waitingFor: { gate: "approval" } }]);
+    const waiting = { waitingFor: { gate: "approval" } };
+    t.expect((await world.status()).incidents).toMatchObject([waiting, waiting]);
   });
 
   test("a dry run has nothing to approve, and the command finds the ledger from another namespace", async (t) => {
@@ -92,105 +100,43 @@ describe.concurrent("approve", () => {
     });
     t.expect(result).toMatchObject({ code: 1, stdout: t.expect.stringContaining("is in dry run") });
   });
-});
 
-/** A stateful job that runs and checkpoints under a daemon, and then loses its JobManager and its HA data. */
-async function loseState(t, config) {
-  const world = await newWorld(t);
-  const lost = new Recording("ha-metadata-lost");
-  const { error, jobStatus } = structuredClone(lost.get("FlinkDeployment").status);
-  Object.assign(lost.get("FlinkDeployment").status, {
-    error: undefined,
-    jobManagerDeploymentStatus: "READY",
-    jobStatus: { ...jobStatus, state: "RUNNING" },
-  });
-  await world.replay(lost);
-  world.jobManagers.set(world.namespace, "ledger", { checkpoint: CHECKPOINT });
-  const daemon = await world.daemon({ checkpoints: { every: "200ms" }, ...config });
-  await t.expect.poll(() => world.jobManagers.requests.length).toBeGreaterThan(1);
-  t.expect((await world.ledger()).sightings ?? {}).toEqual({});
-  world.jobManagers.set(world.namespace, "ledger", undefined);
-  await world.setStatus("flinkdeployments", "ledger", { error, jobManagerDeploymentStatus: "MISSING", jobStatus });
-  return { world, daemon, job: async () => (await world.get("flinkdeployments", "ledger")).spec.job };
-}
-
-const RUNNING_AGAIN = { error: null, jobStatus: { state: "FINISHED" }, jobManagerDeploymentStatus: "READY" };
-
-describe.concurrent("checkpoint rescue", () => {
-  const rules = { "ha-metadata-lost": { after: "0s" } };
-
-  test("a checkpoint seen in dry run outlives the daemon, and one approval restores it, once", async (t) => {
-    const { world, daemon, job } = await loseState(t, { mode: "dry-run", rules });
-    await t.expect
-      .poll(async () => Object.values((await world.ledger()).sightings))
-      .toMatchObject([{ checkpoint: { path: CHECKPOINT } }]);
-    await daemon.stop();
-    const next = await world.daemon({ verify: { within: "4s" } });
-    await next.announces({ transition: "approval-needed" });
-    t.expect((await world.run(["approve", "flinkdeployment/ledger", "--yes"])).stdout).toContain(
-      "check s3://flink-state/checkpoints/job/",
-    );
-    await t.expect
-      .poll(job)
-      .toMatchObject({ initialSavepointPath: CHECKPOINT, savepointRedeployNonce: 1, upgradeMode: "last-state" });
-
-    t.expect(await world.run(["undo", "flinkdeployment/ledger", "--yes"])).toMatchObject({
-      code: 1,
-      stdout: t.expect.stringContaining("could lose its state"),
+  test("--from must be a path, and is only for a plan that restores", async (t) => {
+    const { world } = await pendingOrphan(t);
+    const approve = (path) => world.run(["approve", "flinkdeployment/a", "--yes", "--from", path]);
+    t.expect(await approve("chk-7")).toMatchObject({
+      code: 2,
+      stderr: t.expect.stringContaining("must be a checkpoint's"),
     });
-    t.expect((await next.announces({ transition: "gave-up" })).detail).toContain("already redeployed");
-    t.expect(world.writes()).toHaveLength(1);
+    t.expect(await approve(CHECKPOINT)).toMatchObject({
+      code: 2,
+      stderr: t.expect.stringContaining("this one does not"),
+    });
+    t.expect(await approvalKeys(world)).toEqual([]);
   });
 
-  test("--from takes a newer path, status lists it, and undo removes it but not the nonce", async (t) => {
-    const { world, daemon, job } = await loseState(t, { rules });
-    await daemon.announces({ transition: "approval-needed" });
-    const approve = (path) => world.run(["approve", "flinkdeployment/ledger", "--yes", "--from", path]);
-    t.expect((await approve("KUBERNETES_OPERATOR_LAST_STATE")).code).toBe(2);
-    const path = "s3://flink-state/it's here/chk-9";
-    await approve(path);
-    await daemon.announces({ transition: "acted" });
-    t.expect(await job()).toMatchObject({ initialSavepointPath: path });
-    t.expect((await world.status()).changes).toContainEqual(
-      t.expect.objectContaining({ field: "spec.job.initialSavepointPath", after: path }),
-    );
-
-    const lastReconciledSpec = JSON.stringify({ spec: (await world.get("flinkdeployments", "ledger")).spec });
-    await world.setStatus("flinkdeployments", "ledger", {
-      ...RUNNING_AGAIN,
-      reconciliationStatus: { lastReconciledSpec },
-    });
-    const undone = await world.run(["undo", "flinkdeployment/ledger", "--yes"]);
-    t.expect(undone).toMatchObject({
-      code: 0,
-      stdout: t.expect.stringContaining("savepointRedeployNonce cannot be undone"),
-    });
-    t.expect([(await job()).initialSavepointPath, (await job()).savepointRedeployNonce]).toEqual([undefined, 1]);
-  });
-
-  test("polling is bounded in concurrency, and drops a reply that is too large", async (t) => {
+  test("a plan with no checkpoint shows its cause and advice, and takes the path that --from names", async (t) => {
     const world = await newWorld(t);
-    for (const index of [1, 2, 3, 4, 5]) {
-      const recording = new Recording("healthy-session-jobs");
-      recording.items = recording.all(index === 1 ? "FlinkDeployment" : "FlinkSessionJob").slice(0, 1);
-      if (index > 1) recording.items[0].metadata.name = `job${index}`;
-      await world.replay(recording);
-    }
-    const open = new Set();
-    let most = 0;
-    world.jobManagers.set(world.namespace, "sess", (_request, response) => {
-      most = Math.max(most, open.add(response).size);
-      const padded = { latest: { completed: { external_path: CHECKPOINT } }, padding: "x".repeat(3_000_000) };
-      setTimeout(() => open.delete(response) && response.end(JSON.stringify(padded)), 300);
-    });
-    await world.daemon({ checkpoints: { every: "200ms", concurrency: 2 } });
-    await t.expect.poll(() => world.jobManagers.requests.length).toBeGreaterThan(8);
-    await world.setStatus("flinksessionjobs", "job2", { jobStatus: { state: "RECONCILING" } });
-    await t.expect
-      .poll(async () =>
-        Object.values((await world.ledger()).sightings).map(({ state, checkpoint }) => [state, checkpoint]),
-      )
-      .toEqual([["RUNNING", undefined]]);
-    t.expect(most).toBe(2);
+    await world.replay("ha-metadata-lost");
+    const daemon = await world.daemon();
+    const approve = (...args) => world.run(["approve", "flinkdeployment/ledger", "--yes", ...args]);
+    await t.expect.poll(async () => (await approve()).stdout).toContain("Name the one to restore with --from");
+    const path = "s3://flink-state/it's here/chk-9";
+    t.expect((await approve("--from", path)).stdout).toMatch(/Cause: .*Next: .*Approved by/s);
+    await daemon.announces({ transition: "acted" });
+    t.expect((await world.get("flinkdeployments", "ledger")).spec.job.initialSavepointPath).toBe(path);
+  });
+
+  test("an approver who is shown the storm goes ahead, and the other fixes stay held", async (t) => {
+    const world = await newWorld(t);
+    const names = ["a", "b", "c"];
+    for (const name of names) await createStuckJob(world, name);
+    const daemon = await world.daemon({ mode: "approve", storm: { resources: 3 } });
+    for (const name of names) await daemon.announces({ transition: "blocked", gate: "storm", name });
+    const { stdout } = await world.run(["approve", "flinksessionjob/a", "--yes"]);
+    t.expect(stdout).toMatch(/3 resources have gone wrong at once.*Approved by/s);
+    t.expect(stdout).not.toContain("For now it is held");
+    await t.expect.poll(() => world.get("flinksessionjobs", "a")).toBeUndefined();
+    t.expect(world.writes()).toEqual(["patch flinksessionjobs/a"]);
   });
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, test } from "vitest";
 import { RULES } from "../../src/rules/index.ts";
 import { pathOf } from "../../tools/lab/api.ts";
+import { createCluster, createOrphan } from "../../tools/lab/faults.ts";
 import { program } from "../../tools/lab/programs.ts";
 import { outputOf } from "../../tools/manifests/helm.ts";
 import { PLAIN } from "../../tools/manifests/plain-manifests.ts";
@@ -26,6 +27,32 @@ function resend(api, { verb, uri }) {
 
 // These daemons watch every namespace, so they run before the other tests fill any.
 describe("cluster-wide", () => {
+  test("the chart installs and upgrades its CRD, leaves another release's alone, and uninstalls without it", async (t) => {
+    const world = await newWorld(t);
+    const name = "flinkincidents.flink-remediator.io";
+    const crd = () => world.api.get("customresourcedefinitions", undefined, name);
+    const release = await Release.install(world, {});
+    const { spec, metadata } = await crd();
+
+    const older = spec.versions.map((version) => ({ ...version, additionalPrinterColumns: undefined }));
+    const path = `${pathOf("customresourcedefinitions", undefined, name)}?fieldManager=helm&force=true`;
+    const asOlderChart = {
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      metadata: { name, labels: metadata.labels, annotations: metadata.annotations },
+      spec: { ...spec, versions: older },
+    };
+    await world.api.call("PATCH", path, asOlderChart, "application/apply-patch+yaml");
+    t.expect((await crd()).spec).not.toEqual(spec);
+    await release.upgrade({});
+    t.expect((await crd()).spec).toEqual(spec);
+
+    await (await Release.install(await newWorld(t), {})).uninstall();
+    await release.uninstall();
+    t.expect((await crd()).metadata).toMatchObject({ uid: metadata.uid, annotations: metadata.annotations });
+    t.expect((await crd()).metadata.deletionTimestamp).toBeUndefined();
+  });
+
   test("with the default values the daemon reports a fault and changes nothing, until the values enforce", async (t) => {
     const world = await newWorld(t);
     const { stage, isFixed } = FAULTS["orphan-deployment"];
@@ -62,7 +89,7 @@ describe.concurrent("per namespace", () => {
     const world = await newWorld(t);
     const { stage, meanwhile, approve, isFixed } = FAULTS[rule];
     const config = { namespaces: [world.namespace], rules: { [rule]: { mode: "enforce", after: "0s" } } };
-    const release = await Release.install(world, { config });
+    const release = await Release.install(world, { config, guardPodTemplates: true });
     await stage(world);
     t.expect(await isFixed(world)).toBe(false);
 
@@ -85,6 +112,37 @@ describe.concurrent("per namespace", () => {
     t.expect(writes).not.toEqual([]);
     await release.upgrade({});
     for (const write of writes) await t.expect.poll(() => resend(release.daemonAccess.api, write)).toBe(403);
+  });
+
+  test("with guardPodTemplates the token may patch a Deployment, but not its pods", async (t) => {
+    const world = await newWorld(t);
+    const config = { mode: "enforce", namespaces: [world.namespace] };
+    const { daemonAccess } = await Release.install(world, { config, guardPodTemplates: true });
+    await createOrphan(world, "a");
+    const path = `${pathOf("deployments", world.namespace, "a")}?dryRun=All`;
+    const patch = (body) =>
+      daemonAccess.api.call("PATCH", path, body, "application/merge-patch+json").catch(({ message }) => message);
+    await t.expect
+      .poll(() => patch({ spec: { template: { spec: { serviceAccountName: "other" } } } }))
+      .toContain("may not change a pod template");
+    t.expect(await patch({ metadata: { labels: { a: "b" } } })).toMatchObject({ metadata: { labels: { a: "b" } } });
+  });
+
+  test("with terminatingNamespaces a fix outlives its namespace's Roles, and reaches no other namespace", async (t) => {
+    const [world, other] = [await newWorld(t), await newWorld(t)];
+    const rules = { "cluster-stuck-terminating": { mode: "enforce", after: "0s" } };
+    const config = { namespaces: [world.namespace], rules };
+    const release = await Release.install(world, { terminatingNamespaces: true, config });
+    const finalizers = ["flinkdeployments.flink.apache.org/finalizer"];
+    for (const each of [world, other]) await createCluster(each, "a", { finalizers });
+    const uri = pathOf("flinkdeployments", other.namespace, "a");
+    await t.expect.poll(() => resend(release.daemonAccess.api, { verb: "patch", uri })).toBe(403);
+
+    await world.api.delete("namespaces", undefined, world.namespace);
+    await t.expect.poll(() => world.api.list("rolebindings", world.namespace)).toEqual([]);
+    t.expect(await world.get("flinkdeployments", "a")).toBeDefined();
+    await release.daemon();
+    await t.expect.poll(() => world.get("flinkdeployments", "a")).toBeUndefined();
   });
 
   test("an approver can pause, resume and read the status, but cannot change a Flink resource", async (t) => {
@@ -134,7 +192,9 @@ describe.concurrent("per namespace", () => {
 
     t.expect(await specs()).toEqual(before);
     const names = async (plural) =>
-      (await world.api.list(plural, release.namespace)).map(({ metadata }) => metadata.name);
+      (await world.api.list(plural, release.namespace))
+        .map(({ metadata }) => metadata.name)
+        .filter((name) => !name.startsWith("flink-remediator-store-"));
     t.expect(await Promise.all(["deployments", "configmaps", "leases"].map(names))).toEqual([
       [],
       ["flink-remediator-ledger"],
@@ -145,22 +205,41 @@ describe.concurrent("per namespace", () => {
   test("with every pod option set, the restricted profile admits both pods", async (t) => {
     const world = await newWorld(t);
     const env = [{ name: "SLACK_WEBHOOK_URL", valueFrom: { secretKeyRef: { name: "slack", key: "url" } } }];
+    const annotations = { "iam.gke.io/gcp-service-account": "remediator@example.com" };
     const digest = `sha256:${"0".repeat(64)}`;
     const { namespace } = await Release.install(world, {
       env,
       secretMounts: ["webhook"],
+      caBundle: { configMap: "trust", key: "bundle.pem" },
+      extraVolumes: [{ name: "state", persistentVolumeClaim: { claimName: "flink-state" } }],
+      extraVolumeMounts: [{ name: "state", mountPath: "/mnt/flink", readOnly: true }],
+      serviceAccount: { annotations },
       image: { digest, pullSecrets: ["registry"] },
       nodeSelector: { pool: "system" },
       tolerations: [{ key: "system", operator: "Exists" }],
       podLabels: { team: "data" },
       networkPolicy: { enabled: true, egress: [{ ports: [{ port: 443 }] }] },
     });
+    t.expect((await world.api.get("serviceaccounts", namespace, "flink-remediator")).metadata).toMatchObject({
+      annotations,
+    });
     await t.expect.poll(() => world.api.list("pods", namespace)).toHaveLength(2);
     t.expect((await world.api.list("pods", namespace))[0]).toMatchObject({
       metadata: { labels: { team: "data" } },
       spec: {
-        containers: [{ env, image: `flink-remediator@${digest}` }],
-        volumes: [{ configMap: { name: "flink-remediator" } }, { secret: { secretName: "webhook" } }],
+        containers: [
+          {
+            env: [...env, { name: "NODE_EXTRA_CA_CERTS", value: "/etc/flink-remediator/ca/ca.crt" }],
+            image: `flink-remediator@${digest}`,
+            volumeMounts: [{}, {}, { mountPath: "/etc/flink-remediator/ca" }, { mountPath: "/mnt/flink" }],
+          },
+        ],
+        volumes: [
+          { configMap: { name: "flink-remediator" } },
+          { secret: { secretName: "webhook" } },
+          { configMap: { name: "trust", items: [{ key: "bundle.pem", path: "ca.crt" }] } },
+          { persistentVolumeClaim: { claimName: "flink-state" } },
+        ],
         imagePullSecrets: [{ name: "registry" }],
         nodeSelector: { pool: "system" },
       },

@@ -1,11 +1,24 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { parse } from "yaml";
+import { parse, stringify } from "yaml";
 import manifest from "../../package.json" with { type: "json" };
 import { parseConfig } from "../../src/config/load.ts";
 import { RULES } from "../../src/rules/index.ts";
-import { CHART, configOf, configTextOf, ofKind, purposeOf, render } from "../../tools/manifests/helm.ts";
+import { MAX_PAGES, pageName } from "../../src/store/storage.ts";
+import { program } from "../../tools/lab/programs.ts";
+import {
+  CHART,
+  CHART_CRDS,
+  CRDS,
+  configOf,
+  configTextOf,
+  ofKind,
+  outputOf,
+  purposeOf,
+  render,
+} from "../../tools/manifests/helm.ts";
 import { PLAIN, plainManifests } from "../../tools/manifests/plain-manifests.ts";
 
 const RULE_IDS = RULES.map(({ id }) => id);
@@ -25,9 +38,9 @@ const writersOf = (objects) =>
     .sort();
 
 describe("rights", () => {
-  test("by default the daemon may write only Events, its Lease and its ledger", async () => {
+  test("by default the daemon may write only Events, FlinkIncidents, its Lease and its store", async () => {
     const writes = rolesOf(await render())
-      .filter((role) => !purposeOf(role).startsWith("approver"))
+      .filter((role) => !/^(approver|tenant$)/.test(purposeOf(role)))
       .flatMap(({ metadata, rules }) =>
         rules.flatMap((rule) =>
           verbsOf({ rules: [rule] }).map(
@@ -36,12 +49,17 @@ describe("rights", () => {
         ),
       )
       .filter((verb) => !/^(get|list|watch) /.test(verb));
+    const pages = Array.from({ length: MAX_PAGES }, (_, index) => pageName(index));
     expect(writes.sort()).toEqual([
       "create /configmaps * in flink-remediator",
       "create /events * in *",
       "create coordination.k8s.io/leases * in flink-remediator",
+      "create flink-remediator.io/flinkincidents * in *",
+      "delete flink-remediator.io/flinkincidents * in *",
       "update /configmaps flink-remediator-ledger in flink-remediator",
+      `update /configmaps ${pages} in flink-remediator`,
       "update coordination.k8s.io/leases flink-remediator in flink-remediator",
+      "update flink-remediator.io/flinkincidents * in *",
     ]);
   });
 
@@ -85,9 +103,32 @@ describe("rights", () => {
     expect(writersOf(objects)).toEqual(others.map(({ id }) => `${id} in *`).sort());
   });
 
-  test("a per-namespace install without readNodes has nothing cluster-wide", async () => {
-    const objects = await render({ readNodes: false, config: { mode: "enforce", namespaces: ["a"] } }, "a");
-    expect(new Set(objects.map(({ metadata }) => metadata.namespace))).toEqual(new Set(["a"]));
+  test.for([{ readNodes: false }, { clusterResources: false }])(
+    "a per-namespace install with %j has nothing cluster-wide",
+    async (values) => {
+      const config = { mode: "enforce", namespaces: ["a"], tenantApproval: true };
+      const objects = await render({ ...values, config }, "a");
+      expect(new Set(objects.map(({ metadata }) => metadata.namespace))).toEqual(new Set(["a"]));
+    },
+  );
+
+  test("readLogs: false takes the right away, and tells the daemon not to ask", async () => {
+    const mayReadLogs = (objects) => rolesOf(objects).flatMap(verbsOf).includes("get /pods/log");
+    const [on, off] = await Promise.all([render(), render({ readLogs: false })]);
+    expect([on, off].map(mayReadLogs)).toEqual([true, false]);
+    expect([on, off].map((objects) => parseConfig(configOf(objects)).readLogs)).toEqual([true, false]);
+  });
+
+  test("operatorNamespace gives a per-namespace install reads there, and tells the daemon where to look", async () => {
+    const objects = await render({ operatorNamespace: "operator", config: { namespaces: ["a"] } });
+    const there = rolesOf(objects).filter(({ metadata }) => metadata.namespace === "operator");
+    expect(there.flatMap(verbsOf).sort()).toEqual([
+      "get /configmaps",
+      "get apps/deployments",
+      "list /pods",
+      "list apps/deployments",
+    ]);
+    expect(podOf(objects).spec.containers[0].env).toEqual([{ name: "FLINK_OPERATOR_NAMESPACE", value: "operator" }]);
   });
 });
 
@@ -113,6 +154,9 @@ describe("values", () => {
     [{ config: { mode: "enforce", enforceOn: { namespace: ["a"] } } }, /namespace/],
     [{ config: { operatorVersion: 1.1 } }, /operatorVersion/],
     [{ config: { namespaces: [""] } }, /namespaces/],
+    [{ config: { tenantApproval: "false" } }, /tenantApproval/],
+    [{ clusterResources: false }, /needs config.namespaces/],
+    [{ clusterResources: false, terminatingNamespaces: true, config: { namespaces: ["a"] } }, /needs ClusterRoles/],
   ])("%j is refused", async ([values, message]) => {
     const { message: failure } = await render(values).catch((error) => error);
     expect(failure.split("\n").slice(1).join("\n")).toMatch(message);
@@ -146,13 +190,40 @@ describe("values", () => {
     expect([spec.policyTypes, spec.ingress]).toEqual([["Ingress"], undefined]);
   });
 
+  test("it renders as a subchart that a condition switches", async (t) => {
+    const parent = mkdtempSync(join(tmpdir(), "flink-remediator-parent-"));
+    t.onTestFinished(() => rmSync(parent, { recursive: true }));
+    cpSync(CHART, join(parent, "charts/flink-remediator"), { recursive: true });
+    const dependencies = [
+      { name: "flink-remediator", version: manifest.version, condition: "flink-remediator.enabled" },
+    ];
+    writeFileSync(
+      join(parent, "Chart.yaml"),
+      stringify({ apiVersion: "v2", name: "platform", version: "1.0.0", dependencies }),
+    );
+    const renderWith = (enabled) =>
+      outputOf(program("helm"), ["template", parent, "--set", `global.team=data,flink-remediator.enabled=${enabled}`]);
+    expect(await renderWith(true)).toContain("kind: Deployment");
+    expect(await renderWith(false)).not.toContain("kind:");
+  });
+
+  test("an upgrade with --reuse-values, which lacks every new default, still renders", async () => {
+    const added =
+      "extraVolumes extraVolumeMounts caBundle serviceAccount readLogs installCrds operatorNamespace terminatingNamespaces";
+    const objects = await render(Object.fromEntries(added.split(" ").map((key) => [key, null])));
+    expect(objects.map(({ kind }) => kind)).toEqual(expect.arrayContaining(["Deployment", "CustomResourceDefinition"]));
+  });
+
   test("the default image is this release's", async () => {
     expect(podOf(await render()).spec.containers[0].image).toBe(`flink-remediator:${manifest.version}`);
   });
 });
 
-test("the plain manifests are what `npm run manifests` makes of the chart", async () => {
-  const paths = ["config.yaml", "daemon.yaml", ...readdirSync(join(PLAIN, "rules")).map((file) => `rules/${file}`)];
-  const committed = Object.fromEntries(paths.map((path) => [path, readFileSync(join(PLAIN, path), "utf8")]));
-  expect(committed).toEqual(await plainManifests());
+test("the generated files are what `npm run manifests` makes", async () => {
+  const contentsOf = (folder, paths = readdirSync(folder)) =>
+    Object.fromEntries(paths.map((path) => [path, readFileSync(join(folder, path), "utf8")]));
+  expect(contentsOf(CHART_CRDS)).toEqual(contentsOf(CRDS));
+  const rules = readdirSync(join(PLAIN, "rules")).map((file) => `rules/${file}`);
+  const generated = ["config.yaml", "daemon.yaml", "tenant-approval.yaml", ...rules];
+  expect(contentsOf(PLAIN, generated)).toEqual(await plainManifests());
 });

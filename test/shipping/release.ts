@@ -50,7 +50,8 @@ export class Release {
     const { token } = (await this.api.call("POST", path, { spec: {} })).status;
     const api = new Api(plane.port, token);
     this.world.onEnd(() => api.close());
-    return { api, kubeconfig: plane.kubeconfig(account, { namespace: contextNamespace, credentials: { token } }) };
+    const file = `${this.namespace}-${account}`;
+    return { api, kubeconfig: plane.kubeconfig(file, { namespace: contextNamespace, credentials: { token } }) };
   }
 
   async #configText() {
@@ -73,6 +74,26 @@ export class Release {
     const client = new KubeClient({ kubeconfig: this.daemonAccess.kubeconfig });
     const needs = neededPermissions(parseConfig(parse(await this.#configText())), this.namespace);
     return findMissingPermissions(client, needs).finally(() => client.close());
+  }
+
+  /** Someone with only these ClusterRoles, in only the world's namespace. */
+  async tenant(name, roles = [`flink-remediator:${this.namespace}:tenant`], world = this.world) {
+    const { api, namespace } = this;
+    await api.create("serviceaccounts", namespace, { metadata: { name } });
+    for (const [index, role] of roles.entries()) {
+      await api.create("rolebindings", world.namespace, {
+        metadata: { name: `${name}-${index}` },
+        roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: role },
+        subjects: [{ kind: "ServiceAccount", name, namespace }],
+      });
+    }
+    const access = await this.#accessOf(name, world.namespace);
+    const env = { KUBECONFIG: access.kubeconfig, FLINK_REMEDIATOR_STATE_NAMESPACE: "" };
+    return {
+      ...access,
+      user: `system:serviceaccount:${namespace}:${name}`,
+      run: (...args) => world.run(args, { env }),
+    };
   }
 
   asApprover(...args) {

@@ -28,3 +28,15 @@ watched-namespaces:
         request.namespace in WATCHED_NAMESPACES
       message: flink-remediator may write only in the namespaces that it watches
       reason: Forbidden
+pod-templates:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [apps], apiVersions: [v1], resources: [deployments, replicasets], operations: [UPDATE] }
+  matchConditions:
+    - name: is-the-daemon
+      expression: request.userInfo.username == 'DAEMON_USER'
+  validations:
+    - expression: object.spec.template == oldObject.spec.template
+      message: flink-remediator may not change a pod template
+      reason: Forbidden

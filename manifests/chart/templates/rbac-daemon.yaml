@@ -2,7 +2,7 @@
 {{- $watched := .Values.config.namespaces }}
 {{- $read := $permissions.read }}
 {{- if empty $watched }}{{ $read = concat $read $permissions.namespaces }}{{ end }}
-{{- if .Values.readLogs }}{{ $read = concat $read $permissions.logs }}{{ end }}
+{{- if and .Values.readLogs (ne (toString .Values.config.readLogs) "false") }}{{ $read = concat $read $permissions.logs }}{{ end }}
 {{- $state := list (include "remediator.stateNamespace" .) -}}
 apiVersion: v1
 kind: ServiceAccount

@@ -32,7 +32,8 @@
 
 {{- /* RBAC cannot confine a ClusterRole to some namespaces, so admission does. */}}
 {{- if $hasClusterWideWrite }}
-  {{- $user := printf "system:serviceaccount:%s:flink-remediator" .Release.Namespace }}
-  {{- $spec := .Files.Get "files/policies.yaml" | replace "DAEMON_USER" $user | replace "WATCHED_NAMESPACES" (toJson $config.namespaces) | fromYaml }}
-  {{- include "remediator.policy" (dict "root" $ "purpose" "watched-namespaces" "spec" (get $spec "watched-namespaces")) }}
+  {{- include "remediator.policy" (dict "root" $ "purpose" "watched-namespaces") }}
+{{- end }}
+{{- if .Values.guardPodTemplates }}
+  {{- include "remediator.policy" (dict "root" $ "purpose" "pod-templates") }}
 {{- end }}

@@ -10,5 +10,7 @@ spec:
   endpoints:
     - port: http
       path: /metrics
+      # Keeps the Flink resource's `namespace` label, which alerts are routed by.
+      honorLabels: true
       interval: {{ .Values.serviceMonitor.interval }}
 {{- end }}

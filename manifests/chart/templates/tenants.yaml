@@ -6,8 +6,7 @@
 {{- include "remediator.grant" (dict "root" . "purpose" "view" "rules" $permissions.view "subjects" list "aggregateTo" (list "view")) }}
 {{- if .Values.config.tenantApproval }}
   {{- include "remediator.grant" (dict "root" . "purpose" "tenant-approve" "rules" $approve "subjects" list "aggregateTo" (list "edit")) }}
-  {{- $spec := get (.Files.Get "files/policies.yaml" | fromYaml) "tenant-approval" }}
-  {{- include "remediator.policy" (dict "root" . "purpose" "tenant-approval" "spec" $spec) }}
+  {{- include "remediator.policy" (dict "root" . "purpose" "tenant-approval") }}
 {{- end }}
 {{- include "remediator.grant" (dict "root" . "purpose" "tenant" "rules" $tenant "subjects" list) }}
 {{- end }}

@@ -1,5 +1,14 @@
-import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { test } from "vitest";
 import { freePort, runToEnd, spawnLogged, stopChild } from "../../../tools/lab/processes.ts";
@@ -8,12 +17,13 @@ import { EXPECTED, recordingPath } from "../../../tools/lab/recordings.ts";
 import { environment } from "../../../tools/lab/remediator.ts";
 import { outputOf } from "../../../tools/manifests/helm.ts";
 
+const STALE_CHUNK = "of-an-earlier-build.js";
+
 async function npmInstall(source, folder) {
-  writeFileSync(join(folder, "package.json"), "{}");
   // As variables, these also reach the npm that prepares a git dependency.
   const env = environment({ npm_config_prefer_offline: "true", npm_config_audit: "false" });
-  await outputOf("npm", ["install", source], { cwd: folder, env });
-  return join(folder, "node_modules/.bin/flink-remediator");
+  await outputOf("npm", ["install", "--global", "--prefix", folder, source], { cwd: folder, env });
+  return join(folder, "bin/flink-remediator");
 }
 
 /** Builds happen in a copy, because other tests are running the checkout's dist/main.js. */
@@ -27,7 +37,12 @@ function copyOfCheckout(paths, folder) {
 const INSTALLERS = {
   async "npm pack"(folder) {
     const entries = (await outputOf("git", ["ls-tree", "--name-only", "HEAD"], { cwd: ROOT })).trim().split("\n");
-    const tarball = await outputOf("npm", ["pack", "--silent"], { cwd: copyOfCheckout(entries, folder) });
+    const copy = copyOfCheckout(entries, folder);
+    mkdirSync(join(copy, "dist/chunks"), { recursive: true });
+    writeFileSync(join(copy, "dist/chunks", STALE_CHUNK), "");
+    const tarball = await outputOf("npm", ["pack", "--silent"], { cwd: copy });
+    if (!existsSync(join(copy, "dist/chunks", STALE_CHUNK)))
+      throw new Error("the build removed a chunk that may be in use");
     return npmInstall(join(folder, "source", tarball.trim()), folder);
   },
 
@@ -42,8 +57,9 @@ const INSTALLERS = {
     const copy = copyOfCheckout(sources, folder);
     await outputOf("npm", ["run", "build"], { cwd: copy });
     const [, built, shipped] = /^COPY --from=build \/build\/(\S+) (\S+)$/m.exec(dockerfile);
-    cpSync(join(copy, built), join(folder, basename(shipped)));
-    symlinkSync(basename(shipped), join(folder, "flink-remediator"));
+    const [, entry] = /^RUN ln -s (\S+) /m.exec(dockerfile);
+    cpSync(join(copy, built), join(folder, shipped), { recursive: true });
+    symlinkSync(join(folder, entry), join(folder, "flink-remediator"));
     return join(folder, "flink-remediator");
   },
 };
@@ -55,6 +71,13 @@ export function testPackages(newWorld) {
     mkdirSync(cwd);
     const bin = await INSTALLERS[source](cwd);
     const options = { cwd, env: environment({ FLINK_REMEDIATOR_FLINK_REST_URL: world.jobManagers.url }) };
+
+    const dist = dirname(realpathSync(bin));
+    t.expect(readdirSync(join(dist, "chunks"))).not.toContain(STALE_CHUNK);
+    t.expect(readdirSync(join(dist, "dashboard"))).toContain("main.js");
+    const licences = readFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), "utf8");
+    for (const library of ["zod", "preact"])
+      t.expect(licences).toContain(readFileSync(join(ROOT, "node_modules", library, "LICENSE"), "utf8").trim());
 
     const title = readFileSync(join(ROOT, "runbooks/orphan-deployment.md"), "utf8").split("\n")[0];
     t.expect(await outputOf(bin, ["explain", "orphan-deployment"], options)).toContain(title);

@@ -67,6 +67,7 @@ spec:
                   type: object
                   description: The plan that waits for approval. With a restoreTemplate, approve takes --from.
                   x-kubernetes-preserve-unknown-fields: true
+                stateNamespace: { type: string, description: Where the daemon keeps its store. }
                 ignored: { type: boolean, description: The resource's owner has opted out. It is no outage. }
                 preventive: { type: boolean, description: Nothing had gone wrong yet. It is no outage. }
                 since: { type: string, format: date-time, description: When the trouble began. }
