@@ -55,7 +55,9 @@ approver:
   - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [flink-remediator], verbs: [get] }
 approver-read:
   - { apiGroups: [flink.apache.org], resources: [flinkdeployments], verbs: [get, list] }
-  - { apiGroups: [flink.apache.org], resources: [flinksessionjobs, flinkstatesnapshots, flinkbluegreendeployments], verbs: [get] }
+  - apiGroups: [flink.apache.org]
+    resources: [flinksessionjobs, flinkstatesnapshots, flinkbluegreendeployments]
+    verbs: [get]
   - { apiGroups: [flink-remediator.io], resources: [flinkincidents], verbs: [get, list, watch] }
 
 # Tenants
