@@ -9,9 +9,12 @@ import { DECLINED, ERROR, OK } from "./exit-codes.ts";
 import { configFrom, type Flags } from "./flags.ts";
 import { openDumps } from "./scan-dumps.ts";
 import { describeFinding, print, printAside, printJson } from "./terminal.ts";
+import { parseTime } from "./time-flags.ts";
 
 interface ScanFlags extends Flags {
   filename?: string[];
+  complete?: boolean;
+  save?: string;
   now?: string;
   output: "table" | "json";
 }
@@ -19,15 +22,18 @@ interface ScanFlags extends Flags {
 export async function scanCommand(flags: ScanFlags): Promise<number> {
   const config = await configFrom(flags);
   const given = flags.now === undefined ? undefined : parseTime(flags.now);
+  if (flags.complete && !flags.filename) throw new UserError("--complete describes a dump, so it needs -f");
+  const saver = flags.save === undefined ? undefined : new (await import("./scan-save.ts")).ScanSaver(flags.save);
   const source = flags.filename
-    ? await openDumps(flags.filename, config)
-    : await (await import("./scan-live.ts")).openCluster(config);
-  const now = given ?? Date.now();
-  const { cache, lookups } = source.view;
-  const operatorVersion = config.operatorVersion ?? source.view.operatorVersion;
-  const result = await scan({ cache, lookups, operatorVersion, now, memory: NO_MEMORY }, config).finally(() =>
-    source.close?.(),
-  );
+    ? await openDumps(flags.filename, config, flags.complete, saver?.keep)
+    : await (await import("./scan-live.ts")).openCluster(config, saver?.keep);
+  const now = given ?? source.savedAt ?? Date.now();
+  const view = {
+    cache: source.view.cache,
+    lookups: saver?.recording(source.view.lookups) ?? source.view.lookups,
+    operatorVersion: config.operatorVersion ?? source.view.operatorVersion,
+  };
+  const result = await scan({ ...view, now, memory: NO_MEMORY }, config).finally(() => source.close?.());
 
   const problems = source.problems(result);
   const notes = [...source.notes, ...notesOn(result, now)];
@@ -40,21 +46,15 @@ export async function scanCommand(flags: ScanFlags): Promise<number> {
   else {
     for (const finding of findings)
       print(...describeFinding(finding.rule.id, finding), `  Runbook: flink-remediator explain ${finding.rule.id}`, "");
-    print(summaryOf(result, source.notes.length > 0));
+    print(summaryOf(result, source.notes));
   }
   printAside(...problems.slice(0, 20).map((problem) => `warning: ${problem}`), ...notes.map((note) => `note: ${note}`));
+  await saver?.write(view, now, source.notes);
   return findings.length > 0 ? DECLINED : OK;
 }
 
-function parseTime(text: string): number {
-  const time = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)$/i.test(text)
-    ? Date.parse(text)
-    : Number.NaN;
-  if (Number.isNaN(time)) throw new UserError("--now must be a time with its zone, such as 2026-12-25T05:00:00Z");
-  return time;
-}
-
-function toJson({ rule, resource, verdict, severity, reason, cause, advice, evidence, steps }: Finding): object {
+function toJson(finding: Finding): object {
+  const { rule, resource, verdict, severity, reason, cause, causeText, advice, evidence, steps } = finding;
   const { kind, namespace, name } = resource;
   return {
     rule: rule.id,
@@ -65,18 +65,22 @@ function toJson({ rule, resource, verdict, severity, reason, cause, advice, evid
     severity,
     reason,
     cause,
+    causeText,
     advice,
     evidence,
     steps: steps.map(withCommand),
   };
 }
 
-function summaryOf({ findings, resourceCount }: ScanResult, isPartial: boolean): string {
+function summaryOf({ findings, resourceCount }: ScanResult, gaps: string[]): string {
   const resources = plural(resourceCount, "Flink resource");
   if (findings.length > 0) return `${plural(findings.length, "finding")} among ${resources}.`;
   if (resourceCount === 0) return "There are no Flink resources here.";
-  return isPartial
-    ? `No findings among ${resources}, but some evidence is missing.`
+  return gaps.length > 0
+    ? `No findings among ${resources}, but some evidence is missing: ${listSome(
+        gaps.map((gap) => gap.replace(/\. .*/, "")),
+        3,
+      )}.`
     : `Nothing is stuck among ${resources}.`;
 }
 

@@ -4,9 +4,10 @@ import { isUnknown } from "../flink/unknown.ts";
 import type { Lookups } from "../flink/view.ts";
 import { findRule } from "../rules/index.ts";
 import type { Finding } from "../rules/rule.ts";
-import type { Block } from "../store/ledger.ts";
 
-export interface IgnoreBlock extends Block {
+export interface IgnoreBlock {
+  gate: "ignore";
+  reason: string;
   /** False when the annotation could not be read: that blocks too, but people still need to hear of the fault. */
   isIgnored: boolean;
 }
@@ -31,9 +32,15 @@ export async function checkIgnore(
     reason: `${holder} is annotated ${IGNORE_ANNOTATION}`,
     isIgnored: true,
   });
-  if (ignoresRule(resource?.ignore, finding.rule.id)) return ignoredBy("the resource");
+  const mayOptOut = (holder: string, why: string): IgnoreBlock => ({
+    gate: "ignore",
+    reason: `${holder} may opt out, but ${why}`,
+    isIgnored: false,
+  });
+  if (ignoresRule(resource?.ignore, finding.rule.id))
+    return ignoredBy(resource?.blueGreenParent ? "the resource or its blue/green parent" : "the resource");
   const namespace = await lookups.namespace(finding.resource.namespace);
-  if (isUnknown(namespace))
-    return { gate: "ignore", reason: `its Namespace may opt out, but ${namespace.why}`, isIgnored: false };
-  return ignoresRule(namespace?.ignore, finding.rule.id) ? ignoredBy("its Namespace") : undefined;
+  if (!isUnknown(namespace) && ignoresRule(namespace?.ignore, finding.rule.id)) return ignoredBy("its Namespace");
+  if (isUnknown(namespace)) return mayOptOut("its Namespace", namespace.why);
+  return resource?.whyParentIsUnread ? mayOptOut("its blue/green parent", resource.whyParentIsUnread) : undefined;
 }

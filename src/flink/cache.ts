@@ -1,7 +1,16 @@
 import type { OperatorEvent } from "./events.ts";
-import { FLINK_KINDS, type FlinkKind, type Kind, keyOf, type ResourceName, type ResourceRef } from "./names.ts";
+import {
+  childNamesOf,
+  FLINK_KINDS,
+  type FlinkKind,
+  type Kind,
+  keyOf,
+  type ResourceName,
+  type ResourceRef,
+} from "./names.ts";
+import type { Operator } from "./operator.ts";
 import type { FlinkResource } from "./resource.ts";
-import type { OrUnknown, Unknown } from "./unknown.ts";
+import { isUnknown, type OrUnknown, type Unknown } from "./unknown.ts";
 import type { ReplicaSet, Workload } from "./workloads.ts";
 
 /** Values by two keys, with no empty inner maps left behind. */
@@ -38,21 +47,49 @@ export class Cache {
     FlinkDeployment: new Index(),
     FlinkSessionJob: new Index(),
     FlinkStateSnapshot: new Index(),
+    FlinkBlueGreenDeployment: new Index(),
   };
   readonly #snapshotsByJob = new Index<FlinkResource>();
   readonly #deployments = new Index<Workload>();
   readonly #heldReplicaSets = new Index<ReplicaSet>();
+  readonly #operators = new Index<Operator>();
   readonly #events = new Map<string, OperatorEvent[]>();
 
-  constructor(private readonly blindSpot: BlindSpots) {}
+  constructor(readonly blindSpot: BlindSpots) {}
 
   resources(): FlinkResource[] {
-    return FLINK_KINDS.flatMap((kind) => this.#resources[kind].all());
+    return FLINK_KINDS.flatMap((kind) => this.#resources[kind].all()).map((each) => this.#withParent(each));
   }
 
-  /** For the resource being judged. As evidence about another resource, use `related`. */
+  /** For the resource being evaluated. As evidence about another resource, use `related`. */
   resource({ kind, namespace, name }: ResourceName): FlinkResource | undefined {
-    return this.#resources[kind].get(namespace, name);
+    const resource = this.#resources[kind].get(namespace, name);
+    return resource && this.#withParent(resource);
+  }
+
+  /** People write only the blue/green parent, and the operator copies none of its labels or annotations to a child. */
+  #withParent(child: FlinkResource): FlinkResource {
+    const { namespace, blueGreenParent: name } = child;
+    if (name === undefined || child.kind !== "FlinkDeployment") return child;
+    const parent = this.related({ kind: "FlinkBlueGreenDeployment", namespace, name });
+    if (!parent) return child;
+    if (isUnknown(parent)) return { ...child, whyParentIsUnread: parent.why };
+    if (parent.malformed) return { ...child, whyParentIsUnread: parent.malformed };
+    const ignore = [child.ignore, parent.ignore].filter(Boolean).join(",") || undefined;
+    return { ...child, ignore, labels: { ...parent.labels, ...child.labels } };
+  }
+
+  childrenOf(parent: ResourceName): OrUnknown<FlinkResource[]> {
+    const children = childNamesOf(parent).flatMap((name) => this.resource(name) ?? []);
+    return (
+      this.blindSpot("FlinkDeployment", parent.namespace) ??
+      children.filter(({ blueGreenParent, malformed }) => blueGreenParent === parent.name || malformed)
+    );
+  }
+
+  /** The operator Deployments that can be seen, which may be none of those that run. */
+  operators(): Operator[] {
+    return this.#operators.all();
   }
 
   related(name: ResourceName): OrUnknown<FlinkResource | undefined> {
@@ -91,6 +128,10 @@ export class Cache {
     if (formerJob) this.#snapshotsByJob.set(keyOf(formerJob), keyOf(resource), undefined);
     if (job && exists) this.#snapshotsByJob.set(keyOf(job), keyOf(resource), resource);
     this.#resources[resource.kind].set(resource.namespace, resource.name, exists ? resource : undefined);
+  }
+
+  setOperator(operator: Operator, exists = true): void {
+    this.#operators.set(operator.namespace, operator.name, exists ? operator : undefined);
   }
 
   setDeployment(deployment: Workload, exists = true): void {

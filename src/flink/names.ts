@@ -2,7 +2,12 @@ import { type ApiKind, BUILT_IN_KINDS } from "../kube/kinds.ts";
 
 const flink = (plural: string): ApiKind => ({ group: "flink.apache.org", version: "v1beta1", plural });
 
-export const FLINK_KINDS = ["FlinkDeployment", "FlinkSessionJob", "FlinkStateSnapshot"] as const;
+export const FLINK_KINDS = [
+  "FlinkDeployment",
+  "FlinkSessionJob",
+  "FlinkStateSnapshot",
+  "FlinkBlueGreenDeployment",
+] as const;
 export type FlinkKind = (typeof FLINK_KINDS)[number];
 
 export const KINDS = {
@@ -10,6 +15,7 @@ export const KINDS = {
   FlinkDeployment: flink("flinkdeployments"),
   FlinkSessionJob: flink("flinksessionjobs"),
   FlinkStateSnapshot: flink("flinkstatesnapshots"),
+  FlinkBlueGreenDeployment: flink("flinkbluegreendeployments"),
 } as const;
 export type Kind = keyof typeof KINDS;
 
@@ -22,6 +28,7 @@ export const haStoreName = (cluster: string): string => `${cluster}-cluster-conf
 export const TYPE_LABEL = { native: "flink-native-kubernetes", standalone: "flink-standalone-kubernetes" } as const;
 export const FLINK_SELECTOR = `type in (${TYPE_LABEL.native},${TYPE_LABEL.standalone})`;
 export const OPERATOR_LABEL = { key: "app.kubernetes.io/name", value: "flink-kubernetes-operator" } as const;
+export const OPERATOR_SELECTOR = `${OPERATOR_LABEL.key}=${OPERATOR_LABEL.value}`;
 
 export const FIELD_MANAGER = "flink-remediator";
 export const IGNORE_ANNOTATION = "flink-remediator/ignore";
@@ -39,6 +46,10 @@ export interface ResourceName {
 export interface ResourceRef extends ResourceName {
   uid: string;
 }
+
+/** The two FlinkDeployments that a FlinkBlueGreenDeployment switches between. */
+export const childNamesOf = ({ namespace, name }: ResourceName): ResourceName[] =>
+  ["blue", "green"].map((colour) => ({ kind: "FlinkDeployment", namespace, name: `${name}-${colour}` }));
 
 export const keyOf = ({ kind, namespace, name }: ResourceName): string => `${kind}/${namespace}/${name}`;
 

@@ -24,6 +24,8 @@ export interface JobSpec {
 /** The few fields of the last reconciled spec that mean the same there as in the spec. */
 export interface ReconciledSpec {
   generation: number | undefined;
+  /** A session job's `deploymentName`. */
+  clusterName: string | undefined;
   image: string | undefined;
   suspended: boolean;
   restartNonce: number | undefined;
@@ -43,6 +45,7 @@ export interface Snapshot {
   jobResource: ResourceName | undefined;
   isSavepoint: boolean;
   disposeOnDelete: boolean | undefined;
+  alreadyExists: boolean;
   state: string | undefined;
   path: string | undefined;
   /** PERIODIC, UPGRADE or MANUAL, from the operator's label. */
@@ -65,6 +68,10 @@ export interface FlinkResource extends Metadata {
   finishedNote: string | undefined;
   gitOps: GitOps | undefined;
   blueGreenParent: string | undefined;
+  /** Set by the cache on a blue/green child whose parent's opt-out and labels it could not add. */
+  whyParentIsUnread?: string;
+  /** Only a FlinkBlueGreenDeployment has it. Its job is its children's, so `job` is undefined. */
+  blueGreen: { state: string | undefined; suspended: boolean } | undefined;
 
   /** The FlinkDeployment that runs the job: for a FlinkDeployment, itself. */
   clusterName: string;
@@ -139,8 +146,9 @@ function read(kind: FlinkKind, object: Fields): FlinkResource {
     labels: readLabels(metadata),
     ignore: readIgnore(metadata),
     finishedNote: bounded(annotations.text(FINISHED_ANNOTATION), MAX_NOTE),
-    gitOps: readGitOps(metadata, settings),
+    gitOps: readGitOps(object, settings),
     blueGreenParent: bounded(parent?.text("name"), MAX_NAME),
+    blueGreen: kind === "FlinkBlueGreenDeployment" ? readBlueGreen(spec, status) : undefined,
     clusterName: kind === "FlinkSessionJob" ? bounded(readClusterName(object), MAX_NAME) : name,
     standalone: spec.text("mode") === "standalone",
     image: bounded(spec.text("image"), MAX_PATH),
@@ -160,7 +168,7 @@ function read(kind: FlinkKind, object: Fields): FlinkResource {
     upgradeSavepointPath: bounded(jobStatus.text("upgradeSavepointPath"), MAX_PATH),
     lastSavepoint: isSimplyRunning ? undefined : readLastSavepoint(jobStatus),
     reconciliationState,
-    reconciledAt: reconciliation.number("reconciliationTimestamp") ?? 0,
+    reconciledAt: reconciliation.number("reconciliationTimestamp") ?? status.time("lastReconciledTimestamp") ?? 0,
     wasDeployed: lastReconciledSpec !== undefined,
     reconciledSpec,
     isRolledBack,
@@ -196,6 +204,11 @@ function readReleases(spec: Fields, reconciliation: Fields): FlinkResource["rele
     stable: isRecord(stable) ? releaseOf(new Fields(stable, "lastStableSpec.").at("spec")) : undefined,
   };
 }
+
+const readBlueGreen = (spec: Fields, status: Fields): FlinkResource["blueGreen"] => ({
+  state: bounded(status.text("blueGreenState"), MAX_NAME),
+  suspended: readJob(spec.at("template").at("spec").at("job")).suspended,
+});
 
 function readSpecEditTime(metadata: Fields): number | undefined {
   const edits = metadata.list("managedFields").filter((entry) => entry.at("fieldsV1").has("f:spec"));
@@ -235,6 +248,7 @@ function readReconciledSpec(json: string | undefined): ReconciledSpec | undefine
   const generation = stored.at("resource_metadata").at("metadata").number("generation");
   return {
     generation,
+    clusterName: bounded(spec.text("deploymentName"), MAX_NAME),
     image: bounded(spec.text("image"), MAX_PATH),
     suspended,
     restartNonce: spec.number("restartNonce"),
@@ -252,6 +266,7 @@ function readSnapshot(namespace: string, object: Fields): Snapshot {
       isFlinkKind(kind) && name ? { kind, namespace: reference.text("namespace") ?? namespace, name } : undefined,
     isSavepoint: spec.has("savepoint"),
     disposeOnDelete: spec.at("savepoint").flag("disposeOnDelete"),
+    alreadyExists: spec.at("savepoint").flag("alreadyExists") === true,
     state: bounded(status.text("state"), MAX_NAME),
     path: bounded(status.text("path"), MAX_PATH),
     triggerType: bounded(object.at("metadata").at("labels").text("snapshot.trigger-type"), MAX_NAME),

@@ -14,7 +14,8 @@ export const hasEnded = (state: string | undefined): boolean =>
 
 export const isDeleting = (object: { deletedAt: number | undefined }): boolean => object.deletedAt !== undefined;
 
-export const isSuspended = (resource: FlinkResource): boolean => resource.job?.suspended === true;
+export const isSuspended = (resource: FlinkResource): boolean =>
+  (resource.job ?? resource.blueGreen)?.suspended === true;
 
 /** Its owner wants it to run. */
 export const isWanted = (resource: FlinkResource): boolean => !isDeleting(resource) && !isSuspended(resource);
@@ -45,13 +46,15 @@ export function falseFinish(
 ): { event: OperatorEvent | undefined } | undefined {
   if (resource.kind !== "FlinkDeployment" || resource.jobState !== "FINISHED" || !resource.job) return undefined;
   if (!showsEnded(resource) || resource.jobManagerStatus === "READY") return undefined;
+  // We put FINISHED back ourselves, over the failed recoveries of a job that had ended.
+  if (resource.jobId && resource.finishedNote?.includes(resource.jobId)) return undefined;
   const known = cache?.eventsOf(resource) ?? [];
   const events = isUnknown(known) ? [] : known.filter(({ lastAt }) => lastAt + SECOND > resource.reconciledAt);
   const restart = newest(events.filter(({ reason }) => RESTART_REASONS.includes(reason)));
   const report = newest(events.filter((event) => stateReportedBy(event) !== undefined));
   if (report && stateReportedBy(report) === "FINISHED") return undefined;
-  // Events expire, but a finished job is never left with an error or as FAILED.
-  const hasFailed = resource.lifecycleState === "FAILED" || resource.error !== undefined;
+  // Events expire, but the operator does not try to restore a job that finished.
+  const hasFailed = resource.lifecycleState === "FAILED" || resource.error?.includes("HA metadata");
   return restart || hasFailed ? { event: restart } : undefined;
 }
 
@@ -90,6 +93,10 @@ export function isHealthy(resource: FlinkResource, cache: Cache): boolean {
   if (isDeleting(resource) || resource.malformed) return false;
   if (resource.kind === "FlinkStateSnapshot" || isSuspended(resource)) return resource.hasStatus;
   if (resource.error) return false;
+  if (resource.blueGreen) {
+    const children = cache.childrenOf(resource);
+    return !isUnknown(children) && children.some((child) => isWanted(child) && isHealthy(child, cache));
+  }
   if (resource.job && resource.jobState === "FINISHED") return !falseFinish(resource, cache);
   if (resource.job && resource.jobState !== "RUNNING") return false;
   // The status goes on saying READY for half a minute after the Deployment has gone.

@@ -3,6 +3,7 @@ import type { CheckpointLookups } from "./checkpoint.ts";
 import type { ConfigMap } from "./config-maps.ts";
 import type { InsightLookups } from "./insight.ts";
 import type { Namespace } from "./namespace.ts";
+import type { Operator, OperatorConfig, OperatorContainer } from "./operator.ts";
 import type { Version } from "./operator-version.ts";
 import type { OrUnknown } from "./unknown.ts";
 import type { Node, Pod, ReplicaSet } from "./workloads.ts";
@@ -14,6 +15,10 @@ export interface ObjectLookups {
   configMap(namespace: string, name: string): Promise<OrUnknown<ConfigMap | undefined>>;
   node(name: string): Promise<OrUnknown<Node | undefined>>;
   namespace(name: string): Promise<OrUnknown<Namespace | undefined>>;
+  /** The Deployments that carry the operator's label. An operator may also run under another name, or outside. */
+  operators(): Promise<OrUnknown<Operator[]>>;
+  operatorConfig(operator: Operator): Promise<OrUnknown<OperatorConfig>>;
+  operatorContainers(operator: Operator): Promise<OrUnknown<OperatorContainer[]>>;
 }
 
 /** Evidence that costs a request, so it is read only for a resource that already looks wrong. Never rejects. */

@@ -2,15 +2,18 @@ import { Fields, MalformedError } from "../base/fields.ts";
 import { Cache } from "../flink/cache.ts";
 import { type ConfigMap, readConfigMap } from "../flink/config-maps.ts";
 import { readEvent } from "../flink/events.ts";
-import { isFlinkKind, KINDS, type Kind } from "../flink/names.ts";
+import { type FlinkKind, isFlinkKind, KINDS, type Kind, keyOf } from "../flink/names.ts";
 import { type Namespace, readNamespace } from "../flink/namespace.ts";
 import {
-  agreedVersion,
-  type OperatorDeployment,
-  readOperatorDeployment,
-  type Version,
-} from "../flink/operator-version.ts";
-import { type FlinkResource, readResource } from "../flink/resource.ts";
+  type ConfigFiles,
+  type OperatorContainer,
+  operatorConfigOf,
+  readConfigFiles,
+  readOperator,
+  readOperatorContainers,
+} from "../flink/operator.ts";
+import { agreedVersion, parseVersion, type Version } from "../flink/operator-version.ts";
+import { readResource } from "../flink/resource.ts";
 import { type OrUnknown, Unknown } from "../flink/unknown.ts";
 import type { ClusterView, Lookups, ObjectLookups } from "../flink/view.ts";
 import {
@@ -23,103 +26,135 @@ import {
   readReplicaSet,
 } from "../flink/workloads.ts";
 import { DumpCheckpoints } from "./dump-checkpoints.ts";
+import { DOCUMENTED_KINDS, DumpCoverage } from "./dump-coverage.ts";
 import { DumpInsight } from "./dump-insight.ts";
+import { limitedTo, readSavedScan, SAVED_SCAN, type SavedScan, savedGap } from "./saved-scan.ts";
 
-const EVIDENCE_KINDS: readonly Kind[] = ["FlinkDeployment", "Deployment", "ReplicaSet", "Pod", "ConfigMap", "Event"];
+/** Objects by group and name, so that an object which two files hold counts once. */
+type Groups<T> = Map<string, Map<string, T>>;
 
-/** Objects by cluster and name, so that an object which two files hold counts once. */
-type ByCluster<T> = Map<string, Map<string, T>>;
-
-function addTo<T extends { name: string }>(groups: ByCluster<T>, namespace: string, cluster: string, item: T): void {
-  const key = `${namespace}/${cluster}`;
-  groups.set(key, (groups.get(key) ?? new Map<string, T>()).set(item.name, item));
+function addTo<T>(groups: Groups<T>, group: string, name: string, item: T): void {
+  groups.set(group, (groups.get(group) ?? new Map<string, T>()).set(name, item));
 }
 
-/** The view of objects that someone saved with kubectl. */
+/** The view of objects that someone saved with kubectl, or with `scan --save`. */
 export class Dump implements ClusterView {
-  readonly cache = new Cache((kind, namespace) => this.#blindSpot(kind, namespace));
+  readonly cache = new Cache((kind, namespace) =>
+    this.saved
+      ? (this.#coverage.damage(kind, namespace) ?? savedGap(this.saved, kind, namespace))
+      : this.#blindSpot(kind, namespace),
+  );
+  readonly lookups: Lookups;
   /** Objects that could not be read, each with where it stands. */
   readonly problems: string[] = [];
-  /** Where each Flink resource without a status stands. */
-  readonly withoutStatus = new Map<FlinkResource, string>();
+  /** Where each Flink resource without a status stands, by its key. */
+  readonly withoutStatus = new Map<string, { uid: string; where: string }>();
   objectCount = 0;
-  readonly #kindsSeen = new Set<string>();
-  readonly #damaged = new Set<string>();
-  readonly #operators: OperatorDeployment[] = [];
-  readonly #pods: ByCluster<Pod> = new Map();
-  readonly #replicaSets: ByCluster<ReplicaSet> = new Map();
+  saved: SavedScan | undefined;
+  readonly #coverage: DumpCoverage;
+  readonly #pods: Groups<Pod> = new Map();
+  readonly #replicaSets: Groups<ReplicaSet> = new Map();
+  readonly #operatorPods: Groups<OperatorContainer[]> = new Map();
   readonly #configMaps = new Map<string, ConfigMap>();
+  readonly #configFiles = new Map<string, ConfigFiles>();
   readonly #nodes = new Map<string, Node>();
   readonly #namespaces = new Map<string, Namespace>();
+  readonly #insight = new DumpInsight((kind, namespace) => this.#blindSpot(kind, namespace));
+  readonly #checkpoints: DumpCheckpoints;
 
   readonly #objectLookups: ObjectLookups = {
-    pods: async (namespace, cluster) => this.#group("Pod", this.#pods, namespace, cluster),
-    replicaSets: async (namespace, cluster) => this.#group("ReplicaSet", this.#replicaSets, namespace, cluster),
+    pods: async (namespace, cluster) => this.#group("Pod", this.#pods, namespace, `${namespace}/${cluster}`),
+    replicaSets: async (namespace, cluster) =>
+      this.#group("ReplicaSet", this.#replicaSets, namespace, `${namespace}/${cluster}`),
     configMap: async (namespace, name) =>
       this.#configMaps.get(`${namespace}/${name}`) ?? this.#blindSpot("ConfigMap", namespace),
     node: async (name) => this.#nodes.get(name) ?? this.#blindSpot("Node", ""),
-    namespace: async (name) => this.#namespaces.get(name),
+    // A Namespace that holds a resource exists, so one that the dump lacks was not asked for.
+    namespace: async (name) =>
+      this.#namespaces.get(name) ??
+      new Unknown(`the dump does not hold Namespace ${name}; kubectl get namespace ${name} -o yaml would settle it`),
+    operators: async () => this.cache.operators(),
+    operatorConfig: async (operator) => {
+      const files = this.#configFiles.get(`${operator.namespace}/${operator.configMap}`);
+      return (!files && this.#blindSpot("ConfigMap", operator.namespace)) || operatorConfigOf(operator, files);
+    },
+    operatorContainers: async ({ namespace }) =>
+      this.#blindSpot("Pod", namespace) ?? [...(this.#operatorPods.get(namespace)?.values() ?? [])].flat(),
   };
-  readonly #insight = new DumpInsight((kind, namespace) => this.#blindSpot(kind, namespace));
-  readonly #checkpoints: DumpCheckpoints;
-  readonly lookups: Lookups;
 
-  constructor(settings: DumpCheckpoints["settings"] = {}) {
+  /** A complete dump holds every kind that the documented command asks for, so a kind that it lacks is absent. */
+  constructor(settings: DumpCheckpoints["settings"] = {}, isComplete = false) {
+    this.#coverage = new DumpCoverage(isComplete);
     this.#checkpoints = new DumpCheckpoints((kind, namespace) => this.#blindSpot(kind, namespace), settings);
-    this.lookups = { ...this.#objectLookups, ...this.#insight.lookups, ...this.#checkpoints.lookups };
+    const lookups = { ...this.#objectLookups, ...this.#insight.lookups, ...this.#checkpoints.lookups };
+    this.lookups = limitedTo(() => this.saved, lookups);
   }
 
   get operatorVersion(): Version | undefined {
-    return agreedVersion(this.#operators);
+    return this.saved ? parseVersion(this.saved.operatorVersion ?? "") : agreedVersion(this.cache.operators());
   }
 
-  /** The kinds whose absence from this dump proves nothing. */
-  get missingKinds(): string[] {
-    return EVIDENCE_KINDS.filter((kind) => !this.#covers(kind)).map((kind) => KINDS[kind].plural);
+  /** The kinds whose absence proves nothing in one or more of these namespaces. */
+  missingKinds(namespaces: readonly string[]): string[] {
+    const hasChildren = this.cache.resources().some(({ blueGreenParent }) => blueGreenParent);
+    return [...DOCUMENTED_KINDS, ...(hasChildren ? (["FlinkBlueGreenDeployment"] as const) : [])]
+      .filter((kind) => namespaces.some((namespace) => this.#coverage.gap(kind, namespace)))
+      .map((kind) => KINDS[kind].plural);
   }
 
   add(object: Record<string, unknown>, origin: string): void {
     const kind = String(object.kind);
     this.objectCount += 1;
     if (isKnownKind(kind) && !isOfExpectedGroup(kind, object.apiVersion)) return;
-    this.#kindsSeen.add(kind);
     let namespace = "";
     try {
-      namespace = new Fields(object).at("metadata").text("namespace") ?? "default";
-      if (isKnownKind(kind)) this.#store(kind, namespace, object, origin);
+      if (kind !== "Node") namespace = new Fields(object).at("metadata").text("namespace") ?? "default";
+      this.#coverage.saw(kind, namespace);
+      if (kind === SAVED_SCAN.kind) this.#storeSavedScan(object);
+      else if (isFlinkKind(kind)) this.#storeResource(kind, object, origin);
+      else this.#store(kind, namespace, object);
       this.#insight.add(object);
       this.#checkpoints.add(object);
     } catch (error) {
       if (!(error instanceof MalformedError)) throw error;
-      this.#damaged.add(`${kind}/${kind === "Node" ? "" : namespace}`);
+      this.#coverage.couldNotRead(kind, namespace);
       this.problems.push(`${origin}: skipped a ${kind} because ${error.message}`);
     }
   }
 
-  #store(kind: Kind, namespace: string, object: Record<string, unknown>, origin: string): void {
-    if (isFlinkKind(kind)) {
-      const resource = readResource(kind, object);
-      this.cache.setResource(resource);
-      if (resource.malformed)
-        this.problems.push(`${origin}: skipped ${kind} ${resource.name} because ${resource.malformed}`);
-      else if (!resource.hasStatus) this.withoutStatus.set(resource, `${origin}: ${kind} ${resource.name}`);
-    } else if (kind === "Deployment") {
-      const [deployment, operator] = [readDeployment(object), readOperatorDeployment(object)];
+  #storeSavedScan(object: Record<string, unknown>): void {
+    if (this.saved) throw new MalformedError("only one saved scan can be read at a time");
+    this.saved = readSavedScan(object);
+  }
+
+  #storeResource(kind: FlinkKind, object: Record<string, unknown>, origin: string): void {
+    const resource = readResource(kind, object);
+    const { name, uid, malformed, hasStatus } = resource;
+    this.cache.setResource(resource);
+    if (malformed) this.problems.push(`${origin}: skipped ${kind} ${name} because ${malformed}`);
+    else if (!hasStatus) this.withoutStatus.set(keyOf(resource), { uid, where: `${origin}: ${kind} ${name}` });
+  }
+
+  #store(kind: string, namespace: string, object: Record<string, unknown>): void {
+    if (kind === "Deployment") {
+      const [deployment, operator] = [readDeployment(object), readOperator(object)];
       if (deployment) this.cache.setDeployment(deployment);
-      if (operator) this.#operators.push(operator);
+      if (operator) this.cache.setOperator(operator);
     } else if (kind === "ReplicaSet") {
       const replicaSet = readReplicaSet(object);
-      if (replicaSet) addTo(this.#replicaSets, namespace, replicaSet.cluster, replicaSet);
+      if (replicaSet) addTo(this.#replicaSets, `${namespace}/${replicaSet.cluster}`, replicaSet.name, replicaSet);
       if (replicaSet) this.cache.setReplicaSet(replicaSet);
     } else if (kind === "Pod") {
-      const pod = readPod(object);
-      if (pod) addTo(this.#pods, namespace, pod.cluster, pod);
+      const [pod, containers] = [readPod(object), readOperatorContainers(object)];
+      if (pod) addTo(this.#pods, `${namespace}/${pod.cluster}`, pod.name, pod);
+      if (containers[0]) addTo(this.#operatorPods, namespace, containers[0].pod, containers);
     } else if (kind === "Event") {
       const event = readEvent(object);
       if (event) this.cache.setEvent(event);
     } else if (kind === "ConfigMap") {
-      const configMap = readConfigMap(object);
+      const [configMap, files] = [readConfigMap(object), readConfigFiles(object)];
       this.#configMaps.set(`${namespace}/${configMap.name}`, configMap);
+      if (files.size > 0) this.#configFiles.set(`${namespace}/${configMap.name}`, files);
     } else if (kind === "Node") {
       this.#nodes.set(new Fields(object).at("metadata").requiredText("name"), readNode(object));
     } else if (kind === "Namespace") {
@@ -128,25 +163,13 @@ export class Dump implements ClusterView {
     }
   }
 
-  /** Nobody dumps Events or ConfigMaps without the rest, but hardly anybody dumps Nodes. */
-  #covers(kind: Kind): boolean {
-    const isComplete = this.#kindsSeen.has("Event") || this.#kindsSeen.has("ConfigMap");
-    return this.#kindsSeen.has(kind) || (isComplete && kind !== "Node");
-  }
-
+  /** A saved scan's list of look-ups says what it lacks, so only damage counts there. */
   #blindSpot(kind: Kind, namespace: string): Unknown | undefined {
-    const { plural } = KINDS[kind];
-    if (this.#damaged.has(`${kind}/${namespace}`) || this.#damaged.has(`${kind}/`)) {
-      return new Unknown(`some of the dump's ${plural} cannot be read`);
-    }
-    if (this.#covers(kind)) return undefined;
-    return new Unknown(
-      `the dump holds no ${plural}; kubectl get ${plural}${namespace ? " -A" : ""} -o yaml would settle it`,
-    );
+    return this.#coverage.damage(kind, namespace) ?? (this.saved ? undefined : this.#coverage.gap(kind, namespace));
   }
 
-  #group<T>(kind: Kind, groups: ByCluster<T>, namespace: string, cluster: string): OrUnknown<T[]> {
-    return this.#blindSpot(kind, namespace) ?? [...(groups.get(`${namespace}/${cluster}`)?.values() ?? [])];
+  #group<T>(kind: Kind, groups: Groups<T>, namespace: string, group: string): OrUnknown<T[]> {
+    return this.#blindSpot(kind, namespace) ?? [...(groups.get(group)?.values() ?? [])];
   }
 }
 

@@ -1,20 +1,21 @@
 import type { Cache } from "../flink/cache.ts";
 import { type OperatorEvent, readEvent, UNREAD_REASONS } from "../flink/events.ts";
 import {
+  childNamesOf,
   FLINK_KINDS,
   FLINK_SELECTOR,
   type FlinkKind,
   HELD_FOR_LABEL,
   KINDS,
   type Kind,
-  OPERATOR_LABEL,
+  OPERATOR_SELECTOR,
   type ResourceName,
 } from "../flink/names.ts";
 import { type FlinkResource, readResource } from "../flink/resource.ts";
 import { type ReplicaSet, readDeployment, readReplicaSet, type Workload } from "../flink/workloads.ts";
 import type { Selection } from "../kube/client.ts";
 
-/** One set of objects that the inventory holds. Watches and one-off lists both work from these. */
+/** One set of objects that the cache holds. Watches and one-off lists both work from these. */
 export interface Source<T> {
   name: string;
   kind: Kind;
@@ -23,6 +24,8 @@ export interface Source<T> {
   store(cache: Cache, item: T, exists: boolean): void;
   /** The resource to look at again when the item changes. */
   concerns(item: T): ResourceName;
+  /** Other resources whose findings depend on the item. */
+  alsoConcerns?(item: T, cache: Cache): ResourceName[];
 }
 
 const clusterOf = ({ namespace, cluster }: Workload<string>): ResourceName => ({
@@ -31,6 +34,12 @@ const clusterOf = ({ namespace, cluster }: Workload<string>): ResourceName => ({
   name: cluster,
 });
 
+function blueGreenRelatives(resource: FlinkResource): ResourceName[] {
+  const { kind, namespace, blueGreenParent } = resource;
+  if (kind === "FlinkBlueGreenDeployment") return childNamesOf(resource);
+  return blueGreenParent ? [{ kind: "FlinkBlueGreenDeployment", namespace, name: blueGreenParent }] : [];
+}
+
 export const resourceSource = (kind: FlinkKind): Source<FlinkResource> => ({
   name: KINDS[kind].plural,
   kind,
@@ -38,6 +47,7 @@ export const resourceSource = (kind: FlinkKind): Source<FlinkResource> => ({
   read: (object) => readResource(kind, object),
   store: (cache, resource, exists) => cache.setResource(resource, exists),
   concerns: (resource) => resource,
+  alsoConcerns: blueGreenRelatives,
 });
 
 export const eventSource = (about: FlinkKind): Source<OperatorEvent> => ({
@@ -73,13 +83,14 @@ export const SOURCES: readonly Source<unknown>[] = [
   ...FLINK_KINDS.map(resourceSource),
   DEPLOYMENT_SOURCE,
   HELD_REPLICA_SET_SOURCE,
-  ...FLINK_KINDS.map(eventSource),
+  // The operator writes no Events about a blue/green parent.
+  ...FLINK_KINDS.filter((kind) => kind !== "FlinkBlueGreenDeployment").map(eventSource),
 ];
 
 export const operatorSelection = (namespace: string | undefined): Selection => ({
   kind: KINDS.Deployment,
   namespace,
-  labelSelector: `${OPERATOR_LABEL.key}=${OPERATOR_LABEL.value}`,
+  labelSelector: OPERATOR_SELECTOR,
 });
 
 /** No namespaces means all of them, which is one scope. */

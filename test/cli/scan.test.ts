@@ -34,7 +34,7 @@ describe.concurrent("scan of a dump", () => {
     const text = readFileSync(recordingPath("three-dead-ends"), "utf8");
     const pasted = Buffer.from(`\ufeffPS C:\\> kubectl get all -o yaml\n${text}`.replaceAll("\n", "\r\n"), "utf16le");
     const [clean, messy] = await Promise.all(
-      [text, pasted].map((input) => scanInput(input, "--now", EXPECTED["three-dead-ends"].now)),
+      [text, pasted].map((input) => scanInput(input, "--complete", "--now", EXPECTED["three-dead-ends"].now)),
     );
     t.expect([messy, clean.stdout]).toEqual([clean, t.expect.stringContaining("3 findings")]);
   });
@@ -77,9 +77,21 @@ describe.concurrent("scan of a dump", () => {
     t.expect(stuck.stdout).not.toContain("safe to fix");
     t.expect(healthy).toMatchObject({
       code: 0,
-      stdout: t.expect.stringContaining("some evidence is missing"),
+      stdout: t.expect.stringMatching(/some evidence is missing: the dump holds no .*pods, configmaps, events/),
       stderr: t.expect.stringContaining("kubectl get"),
     });
+  });
+
+  test("takes a missing kind for absent only with --complete", async (t) => {
+    const dropConfigMaps = (recording) => recording.remove(({ kind }) => kind === "ConfigMap");
+    const [partial, complete] = await Promise.all([
+      scanEdited("session-jobs-terminating", dropConfigMaps),
+      scanEdited("session-jobs-terminating", dropConfigMaps, "--complete"),
+    ]);
+    t.expect(partial.stdout).toMatch(/\/a: session-job-stuck-terminating \(alert.*kubectl get configmaps -n /s);
+    t.expect(partial.stdout).not.toMatch(/safe to fix|does not hold|kubectl patch/);
+    t.expect(complete.stdout).toContain("safe to fix");
+    t.expect(complete.stderr).not.toContain("the dump holds no");
   });
 
   test("names a malformed resource and goes on, but does not call such a dump clean", async (t) => {

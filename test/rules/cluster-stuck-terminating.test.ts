@@ -24,8 +24,35 @@ describe("a cluster that was never deployed", () => {
     [
       "it was deployed after all",
       (s) => (s.status.reconciliationStatus.lastReconciledSpec = "{}"),
-      "stuck-unexplained",
+      "alert",
+      "repeats its cleanup",
     ],
+    ...[
+      ["never-cluster-config-map", { "jobGraph-1": "graph" }],
+      ["never-cluster-config-map", { "executionPlan-1": "plan" }],
+      ["never-1-config-map", { counter: "8" }],
+    ].map(([name, data]) => [
+      `${name} holds ${Object.keys(data)}`,
+      (s) => s.add("ConfigMap", { name, labels: { app: "never", type: "flink-native-kubernetes" } }, { data }),
+      "alert",
+      `kubectl delete configmap -n misc ${name}`,
+    ]),
+    ["HA ConfigMaps cannot be read", (s) => (s.unreadable = ["haConfigMaps"]), "alert", "Unknown"],
+    ["a pod carries its name", (s) => s.add("Pod", { name: "stray", labels: labelsOf("never") }), "alert", "stray"],
+    ["pods cannot be read", (s) => (s.unreadable = ["pods"]), "alert", "Unknown"],
+    ["its HA is ZooKeeper", (s) => s.configure("high-availability.type", "zookeeper"), "approve", "would recover"],
+    ...[
+      [undefined, "approve"],
+      ["high-availability.type: zookeeper", "approve"],
+      ["parallelism.default: 1", "fix"],
+    ].map(([defaults, verdict]) => [
+      `its spec names no HA, and the operator's defaults are ${defaults ?? "unread"}`,
+      (s) => {
+        s.configure("high-availability.type", undefined);
+        if (defaults) s.addOperator(defaults);
+      },
+      verdict,
+    ]),
     ...["never", "never-taskmanager"].map((name) => [
       `Deployment ${name} exists`,
       (s) => s.add("Deployment", { name, labels: labelsOf("never") }),
@@ -53,11 +80,7 @@ describe("a cluster that was never deployed", () => {
 });
 
 describe("a Namespace that is being deleted", () => {
-  function start() {
-    const s = new Scene("namespace-terminating", "ledger");
-    s.add("ConfigMap", { name: "makes-the-dump-complete" });
-    return s;
-  }
+  const start = () => new Scene("namespace-terminating", "ledger");
 
   test("frees the cluster", async () => {
     const s = start();
@@ -89,6 +112,23 @@ describe("a session cluster with jobs", () => {
   ]);
 });
 
+describe("a cleanup that repeats", () => {
+  function start() {
+    const s = new Scene("healthy-after-adoption", "sess");
+    s.delete();
+    s.drop("Deployment");
+    s.now += 10 * MINUTE;
+    s.addEvent("Cleanup", "Cleaning up FlinkDeployment", s.now, { count: 12 });
+    return s;
+  }
+  cases(RULE, start, [
+    ["nothing is left of the cluster", () => {}, "alert", "--dry-run=server"],
+    ["it has run only twice", (s) => (s.events("Cleanup")[0].count = 2), "stuck-unexplained"],
+    ["a warning tells more", (s) => s.addEvent("Error", "timeout", s.now, { type: "Warning" }), "stuck-unexplained"],
+    ["Deployments were not read", (s) => s.keepOnly("FlinkDeployment", "Event"), "stuck-unexplained"],
+  ]);
+});
+
 describe("a savepoint on deletion", () => {
   const KEY = "kubernetes.operator.job.savepoint-on-deletion";
   const start = () => new Scene("savepoint-on-deletion", "billing");
@@ -117,6 +157,16 @@ describe("a savepoint on deletion", () => {
       (s) => (s.status.jobStatus.state = state),
       "stuck-unexplained",
     ]),
+    [
+      "only the operator's default asks for it",
+      (s) => {
+        s.configure(KEY, undefined);
+        s.editLastReconciled((spec) => delete spec.flinkConfiguration[KEY]);
+        s.addOperator(`${KEY}: true`);
+      },
+      "approve",
+      "the operator's default asks",
+    ],
     ["the spec has switched it off", (s) => s.configure(KEY, "false"), "stuck-unexplained"],
     ["it is a session cluster", (s) => delete s.spec.job, "stuck-unexplained"],
     ["the job was never deployed", (s) => delete s.status.reconciliationStatus.lastReconciledSpec, "stuck-unexplained"],

@@ -1,10 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { formatTime, HOUR, MINUTE, SECOND } from "../../src/base/duration.ts";
-import { cases, requestsOf, Scene } from "./scene.ts";
+import { RULES } from "../../src/rules/index.ts";
+import { cases, requestsOf, Scene, textOf } from "./scene.ts";
 
 const RULE = "finished-job-reconciling";
 const RECOVERY = "kubernetes.operator.jm-deployment-recovery.enabled";
 const HEALTH_CHECK = "kubernetes.operator.cluster.health-check.enabled";
+const RESTART_FAILED = "kubernetes.operator.job.restart.failed";
 const NOTE = "flink-remediator/finished";
 
 const flipped = () => new Scene("finished-flipped", "last");
@@ -13,6 +15,8 @@ const reconciledAt = (s) => s.status.reconciliationStatus.reconciliationTimestam
 const noteOf = (s) => JSON.parse(s.metadata.annotations[NOTE]);
 const endEvent = (s) => s.events("JobStatusChanged").find(({ message }) => message.endsWith("FINISHED"));
 const dropEndEvents = (s) => s.remove(({ reason }) => reason === "JobStatusChanged");
+
+const othersOff = Object.fromEntries(RULES.filter(({ id }) => id !== RULE).map(({ id }) => [id, { mode: "off" }]));
 
 function finished() {
   const s = new Scene("healthy-finished", "less");
@@ -73,6 +77,26 @@ describe("prevention", () => {
       },
       "fix",
     ],
+    ...[
+      ["restarts failed jobs", `${RESTART_FAILED}: true`, MINUTE, undefined],
+      [
+        "restarts them in this namespace",
+        `kubernetes.operator.default-configuration.namespace.fin.${RESTART_FAILED}: true`,
+        0,
+        undefined,
+      ],
+      ["leaves them", "", 0, "fix"],
+      ["is unread, and may yet restart the job", undefined, 0, undefined],
+      ["is unread, but has left the job for a minute", undefined, MINUTE, "fix"],
+    ].map(([title, defaults, age, verdict]) => [
+      `the job FAILED, and the operator's default ${title}`,
+      (s) => {
+        Object.assign(s.status.jobStatus, { state: "FAILED", updateTime: String(s.now - age) });
+        if (defaults !== undefined) s.addOperator(defaults);
+        s.config = { rules: othersOff };
+      },
+      verdict ?? "quiet",
+    ]),
     ["the operator is cured", (s) => (s.operator = "1.11"), "quiet"],
     ["the operator is unknown", (s) => (s.operator = undefined), "quiet"],
     ["the job is RUNNING", (s) => setState(s, "RUNNING"), "quiet"],
@@ -191,6 +215,20 @@ describe("repair", () => {
         ),
       "ha-metadata-lost",
     ]),
+    [
+      "the FINISHED that we saw came from a health-check restart",
+      (s) => {
+        dropEndEvents(s);
+        s.addEvent("RestartUnhealthyJob", "Restarting unhealthy job", reconciledAt(s) + MINUTE);
+        s.saw("FINISHED");
+      },
+      "ha-metadata-lost",
+    ],
+    [
+      "it finished after a health-check restart",
+      (s) => s.addEvent("RestartUnhealthyJob", "Restarting unhealthy job", reconciledAt(s) + SECOND),
+      "fix",
+    ],
     ["we saw it RUNNING since", (s) => s.saw("RUNNING"), "ha-metadata-lost"],
     ["we saw the operator stop it", (s) => s.saw("STOPPED"), "ha-metadata-lost"],
     [
@@ -271,6 +309,8 @@ describe("a FAILED job", () => {
   test("gets back the error that we saw", async () => {
     const s = failed();
     s.saw("FAILED", { error: "planned failure" });
+    expect(textOf(await s.finding())).toContain(`default for ${RESTART_FAILED} was not read`);
+    s.addOperator("", { version: "1.10.0" });
     const finding = await s.finding();
     s.apply(finding);
     expect([finding.verdict, s.status.jobStatus.state, s.status.error, noteOf(s).error]).toEqual([
@@ -302,6 +342,37 @@ describe("the next run", () => {
     const s = await prevented((scene) => (scene.spec.flinkConfiguration = { ...earlier }));
     startNewRun(s);
     expect(requestsOf((await s.cleanup()).steps)).toEqual(putBack(s, restored));
+  });
+
+  test.each([
+    ["on", "", "fix", "true"],
+    ["off", `${RECOVERY}: false`, "fix", null],
+    ["unread", undefined, "approve", "true"],
+    [
+      "set for one Flink version",
+      `kubernetes.operator.default-configuration.flink-version.v1_20.${RECOVERY}: false`,
+      "approve",
+      "true",
+    ],
+  ])("follows an operator-wide recovery that is %s", async (_, defaults, verdict, value) => {
+    const s = await prevented((scene) => defaults !== undefined && scene.addOperator(defaults));
+    startNewRun(s);
+    const cleanup = await s.cleanup();
+    expect([cleanup.verdict, requestsOf(cleanup.steps)]).toEqual([
+      verdict,
+      putBack(s, { [RECOVERY]: value, [HEALTH_CHECK]: null }),
+    ]);
+  });
+
+  test.each([
+    ["the health check needed it", (s) => s.configure(HEALTH_CHECK, "true")],
+    ["the operator had recovered the job", (s) => s.addEvent("RecoverDeployment", "Recovering lost deployment")],
+  ])("gets recovery back unasked, with the defaults unread, where %s", async (_, edit) => {
+    const s = await prevented(edit);
+    s.drop("Event");
+    startNewRun(s);
+    const { verdict, steps } = await s.cleanup();
+    expect([verdict, requestsOf(steps)[0].merge.spec.flinkConfiguration[RECOVERY]]).toEqual(["fix", "true"]);
   });
 
   test("keeps a value that someone has set since", async () => {

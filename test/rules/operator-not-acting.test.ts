@@ -8,7 +8,11 @@ const start = (name) => () => new Scene("operator-not-acting", name);
 test("gives one finding for all the resources that show it", async () => {
   const { findings } = await start("created")().scan();
   expect(findings).toHaveLength(1);
-  expect(findings[0].evidence.map((line) => /was (\w+)/.exec(line)[1])).toEqual(["created", "deleted", "edited"]);
+  expect(findings[0].evidence.flatMap((line) => /^Flink.* was (\w+)/.exec(line)?.[1] ?? [])).toEqual([
+    "created",
+    "deleted",
+    "edited",
+  ]);
 });
 
 describe("a new resource", () => {
@@ -29,8 +33,19 @@ describe("a new resource", () => {
   ]);
 });
 
+test("names a crash of the operator between which its pod is ready", async () => {
+  const s = start("created")();
+  s.addOperator();
+  s.addOperatorPod({
+    ready: true,
+    lastState: { terminated: { reason: "OOMKilled", finishedAt: formatTime(s.now - MINUTE) } },
+  });
+  expect(await s.finding()).toMatchObject({ rule: { id: RULE }, cause: "operator-out-of-memory" });
+});
+
 describe("a deleted resource", () => {
   cases(RULE, start("deleted"), [
+    ["its Namespace was not read", (s) => (s.unreadable = ["namespace"]), "alert", "Check whether namespace"],
     ["it has had no Event", () => {}, "alert", "no Event since"],
     ["the operator began its cleanup", (s) => s.addEvent("Cleanup", "Cleaning up"), "stuck-unexplained"],
     ["its status says DELETING", (s) => (s.status.lifecycleState = "DELETING"), "stuck-unexplained"],

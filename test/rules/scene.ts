@@ -21,6 +21,8 @@ export class Scene extends Recording {
   observation;
   writes = [];
   config = {};
+  /** As with `scan --complete`: a kind with no object is absent. */
+  isComplete = true;
   /** The lookups that fail. */
   unreadable = [];
   /** Lookups that replace the dump's. */
@@ -47,8 +49,9 @@ export class Scene extends Recording {
     this.remove((item) => item.kind === kind && (name === undefined || item.metadata.name === name));
   }
 
-  /** Without Events and ConfigMaps, a dump proves nothing about the kinds that it lacks. */
+  /** Makes it a partial dump, which proves nothing about the kinds that it lacks. */
   keepOnly(...kinds) {
+    this.isComplete = false;
     this.remove(({ kind }) => !kinds.includes(kind));
   }
 
@@ -62,6 +65,37 @@ export class Scene extends Recording {
     const [involvedObject, time] = [{ ...this.name, uid: this.metadata.uid }, formatTime(at)];
     const event = { involvedObject, reason, message, firstTimestamp: time, lastTimestamp: time, ...fields };
     return this.add("Event", { name: `event-${this.items.length}` }, event);
+  }
+
+  /** The operator as its chart installs it, with these lines of configuration. */
+  addOperator(config = "", { version = "1.15.0", webhook = true, namespace = "flink-operator", status } = {}) {
+    const name = "flink-kubernetes-operator";
+    const labels = { "app.kubernetes.io/name": name, "app.kubernetes.io/version": version };
+    const containers = [{ name }, ...(webhook ? [{ name: "flink-webhook" }] : [])];
+    this.add("ConfigMap", { namespace, name: "flink-operator-config", labels }, { data: { "config.yaml": config } });
+    return this.add(
+      "Deployment",
+      { namespace, name, labels },
+      { spec: { template: { spec: { containers } } }, status },
+    );
+  }
+
+  /** Each argument is the status of one container: the operator's, then the webhook's. */
+  addOperatorPod(...statuses) {
+    const labels = { "app.kubernetes.io/name": "flink-kubernetes-operator" };
+    const names = ["flink-kubernetes-operator", "flink-webhook"];
+    const containerStatuses = statuses.map((status, index) => ({ name: names[index], ...status }));
+    return this.add(
+      "Pod",
+      { namespace: "flink-operator", name: "operator-pod", labels },
+      { status: { containerStatuses } },
+    );
+  }
+
+  /** Makes the resource in focus a child of the FlinkBlueGreenDeployment that this returns. */
+  addParent(metadata = {}) {
+    this.metadata.ownerReferences = [{ kind: "FlinkBlueGreenDeployment", name: "parent" }];
+    return this.add("FlinkBlueGreenDeployment", { name: "parent", ...metadata });
   }
 
   giveEventsToPredecessor() {
@@ -93,7 +127,11 @@ export class Scene extends Recording {
   }
 
   sawCheckpoint(fields = {}) {
-    this.saw("RUNNING", { checkpoint: { path: CHECKPOINT, completedAt: this.now - 600_000 }, ...fields });
+    this.saw("RUNNING", {
+      checkpoint: { path: CHECKPOINT, completedAt: this.now - 600_000 },
+      stoppedAt: this.now - 599_000,
+      ...fields,
+    });
   }
 
   /** Puts a finding's steps in the ledger, and leaves the objects as they are. */
@@ -117,7 +155,7 @@ export class Scene extends Recording {
   }
 
   dump() {
-    const dump = new Dump();
+    const dump = new Dump(parseConfig(this.config), this.isComplete);
     for (const item of this.items) dump.add(item, "recording");
     return dump;
   }
@@ -143,7 +181,7 @@ export class Scene extends Recording {
     return scan(this.context(), parseConfig(this.config));
   }
 
-  /** With `firstSeen`, it judges as the daemon does, which times a state that has no timestamp. */
+  /** With `firstSeen`, it evaluates as the daemon does, which times a state that has no timestamp. */
   evaluate(firstSeen) {
     const context = this.context();
     return evaluate(context.cache.resource(this.name), context, parseConfig(this.config), firstSeen);
@@ -184,7 +222,8 @@ export const requestsOf = (steps) =>
     return { target, [type]: body };
   });
 
-export const textOf = (finding) => [finding?.reason, ...(finding?.evidence ?? [])].join("\n");
+export const textOf = (finding) =>
+  [finding?.reason, ...(finding?.evidence ?? []), ...(finding?.advice ?? [])].join("\n");
 
 /**
  * A test for each row of `[title, edit, outcome, words]`. The outcome is the rule's verdict, "waiting" for its

@@ -34,7 +34,21 @@ cases(RULE, proven, [
   ["we freed another job", (s) => (s.writes[0].jobId = "other"), "approve"],
   ["our write removed no finalizer", (s) => (s.writes[0].steps = []), "approve"],
   ["REST does not answer", (s) => (s.rest = undefined), "approve", "Unknown"],
-  ["the HA store cannot be read", (s) => (s.unreadable = ["configMap"]), "approve", "Unknown"],
+  ["the HA store cannot be read", (s) => (s.unreadable = ["configMap"]), "alert", "Unknown"],
+  ["Events were not read", (s) => s.keepOnly("FlinkSessionJob", "FlinkDeployment", "ConfigMap"), "alert", "no events"],
+  [
+    "the cluster runs on ZooKeeper",
+    (s) => (s.get("ConfigMap", "flink-config-sess").data = { "config.yaml": "high-availability.type: zookeeper" }),
+    "approve",
+    "zookeeper",
+  ],
+  [
+    "its predecessor ran on another cluster, which the validator refuses",
+    (s) => s.editLastReconciled((spec) => (spec.deploymentName = "former")),
+    "alert",
+    "back to former",
+  ],
+  ["the webhook refuses its jar", (s) => s.addOperator(), "alert", "does not allow file: jars"],
   ["the cluster is gone", (s) => s.drop("FlinkDeployment"), "approve", "does not exist"],
   ["the nonce was set before", (s) => (s.spec.job.savepointRedeployNonce = 4), "approve", '"savepointRedeployNonce":5'],
   [

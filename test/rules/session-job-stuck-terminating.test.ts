@@ -120,7 +120,21 @@ describe("3. a job that is known to be gone", () => {
       "fix",
       "never submitted",
     ],
-    ["its cluster is gone", (s) => s.drop("FlinkDeployment"), "fix", "is gone"],
+    ["its cluster is gone, but not its JobManager", (s) => s.drop("FlinkDeployment"), "approve", "jm is running"],
+    ["its cluster is gone", (s) => s.remove(({ kind }) => kind !== "FlinkSessionJob"), "fix", "is gone"],
+    ...[
+      [{ "high-availability.type": "zookeeper" }, {}, "approve"],
+      [{}, {}, "approve"],
+      [{ "high-availability.type": "none" }, {}, "fix"],
+      [{ "high-availability.type": "zookeeper" }, "CANCELED", "fix"],
+    ].map(([ha, state, verdict]) => [
+      `REST shows ${state === "CANCELED" ? state : "no job"} under ${JSON.stringify(ha)}`,
+      (s) => {
+        haFrom(s, ha);
+        s.rest = state === "CANCELED" ? { [s.jobId]: state } : {};
+      },
+      verdict,
+    ]),
   ]);
 });
 
@@ -197,11 +211,39 @@ describe("5. anything else", () => {
         s.unreadable = ["configMap"];
         s.rest = {};
       },
-      "approve",
+      "alert",
       "Unknown",
     ],
     ["pods cannot be read", (s) => (s.unreadable = ["pods"]), "approve", "Unknown"],
     ["the cluster is malformed", (s) => (s.get("FlinkDeployment").spec = "broken"), "approve", "cannot be read"],
-    ["the dump holds only the job", (s) => s.keepOnly("FlinkSessionJob"), "approve", "kubectl get"],
+    ["the dump holds only the job", (s) => s.keepOnly("FlinkSessionJob"), "alert", "kubectl get"],
+  ]);
+});
+
+describe("a spec that the operator's webhook refuses", () => {
+  const SCHEMES = "kubernetes.operator.user.artifacts.allowed-schemes";
+  cases(RULE, start, [
+    ["a file: jar on 1.15", (s) => s.addOperator(), "alert", SCHEMES],
+    ["the scheme is allowed", (s) => s.addOperator(`${SCHEMES}: https;file`), "fix"],
+    ["the webhook is off", (s) => s.addOperator("", { webhook: false }), "fix"],
+    ["1.14 checks no jar", (s) => s.addOperator("", { version: "1.14.0" }), "fix"],
+    [
+      "only the status says so",
+      (s) => {
+        s.operator = "1.15";
+        s.status.error = "jarURI scheme 'file' is not in the allowlist [https]";
+      },
+      "alert",
+      SCHEMES,
+    ],
+    [
+      "the job ran on another cluster",
+      (s) => {
+        s.metadata.generation += 1;
+        s.spec.deploymentName = "elsewhere";
+      },
+      "alert",
+      "back to sess",
+    ],
   ]);
 });

@@ -58,18 +58,27 @@ describe("a savepoint that cannot be disposed of", () => {
 describe("a snapshot with no status", () => {
   test.each(["kept", "nightly"])("%s loses its finalizer, whatever disposeOnDelete says", async (name) => {
     const s = new Scene("snapshot-without-status", name);
+    s.addOperator("", { webhook: false });
     expect(requestsOf((await s.finding()).steps)).toEqual([s.patch({ metadata: { finalizers: [] } })]);
   });
 
   cases(RULE, () => new Scene("snapshot-without-status", "nightly"), [
-    ["its job's resource is gone", () => {}, "fix"],
+    [
+      "its job's resource is gone, so the webhook refuses",
+      (s) => s.addOperator(),
+      "alert",
+      "Create FlinkDeployment orders again",
+    ],
+    ["nothing shows whether there is a webhook", () => {}, "alert", "Unknown"],
+    ["the operator runs no webhook", (s) => s.addOperator("", { webhook: false }), "approve"],
+    ["it only records a savepoint, which the webhook accepts", (s) => (s.spec.savepoint.alreadyExists = true), "fix"],
     ["its job's resource exists", (s) => s.add("FlinkDeployment", { name: "orders" }), "approve"],
     [
       "FlinkDeployments cannot be seen",
       (s) => s.keepOnly("FlinkStateSnapshot"),
-      "approve",
+      "alert",
       "kubectl get flinkdeployments",
     ],
-    ["its reference has no kind", (s) => delete s.spec.jobReference.kind, "approve", "names no job"],
+    ["its reference has no kind", (s) => delete s.spec.jobReference.kind, "alert", "names no job"],
   ]);
 });

@@ -13,6 +13,12 @@ function application(s, upgradeMode, state = "RUNNING") {
   s.status.jobStatus = { state };
 }
 
+function addJobManagerPod(s, metadata = {}) {
+  const pod = s.get("Pod");
+  const labels = { ...pod.metadata.labels, component: "jobmanager" };
+  s.add("Pod", { ...pod.metadata, name: "jm", labels, ...metadata }, { status: pod.status });
+}
+
 test("labels the ReplicaSet, then deletes the Deployment without its pods", async () => {
   const s = start();
   const { uid, resourceVersion } = taskManager(s);
@@ -137,6 +143,17 @@ cases(RULE, start, [
     "alert",
     "Unknown",
   ],
+  ["the JobManager's pod runs on", (s) => addJobManagerPod(s), "alert", "jm is running"],
+  ["the JobManager's pod is terminating", (s) => addJobManagerPod(s, { deletionTimestamp: formatTime(s.now) }), "fix"],
+  ["pods cannot be read", (s) => (s.unreadable = ["pods"]), "alert", "Unknown"],
+  [
+    "the operator's default switches recovery off",
+    (s) => s.addOperator("kubernetes.operator.jm-deployment-recovery.enabled: false"),
+    "alert",
+    "recovery off",
+  ],
+  ["the operator's default has recovery on", (s) => s.addOperator(), "fix", "will recover"],
+  ["the operator's default was not read", () => {}, "fix", "If recovery is off there"],
   ["ReplicaSets cannot be read", (s) => (s.unreadable = ["replicaSets"]), "alert", "Unknown"],
 ]);
 
@@ -191,6 +208,29 @@ describe("a held ReplicaSet", () => {
         delete: { preconditions: { uid, resourceVersion }, propagationPolicy: "Background" },
       },
     ]);
+  });
+
+  const replace = (s) => s.add("Deployment", { name: "sess-taskmanager", labels: replicaSet(s).labels });
+  test.each([
+    ["a JobManager from before runs on", "alert", (s) => addJobManagerPod(s)],
+    ["a JobManager from before runs on beside new TaskManagers", "alert", (s) => [addJobManagerPod(s), replace(s)]],
+    [
+      "a new JobManager has no other TaskManagers",
+      "alert",
+      (s) => addJobManagerPod(s, { creationTimestamp: formatTime(s.now) }),
+    ],
+    ["pods cannot be read", "alert", (s) => (s.unreadable = ["pods"])],
+    [
+      "a new JobManager has its own",
+      "fix",
+      (s) => [addJobManagerPod(s, { creationTimestamp: formatTime(s.now) }), replace(s)],
+    ],
+  ])("is overdue, and %s: %s", async (_, verdict, edit) => {
+    const s = await held();
+    s.now += HOUR;
+    edit(s);
+    const cleanup = await s.cleanup();
+    expect([cleanup.verdict, cleanup.steps.length]).toEqual([verdict, verdict === "fix" ? 1 : 0]);
   });
 
   test.each([

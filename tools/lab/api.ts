@@ -18,6 +18,7 @@ const ROOTS = {
   flinkdeployments: FLINK,
   flinksessionjobs: FLINK,
   flinkstatesnapshots: FLINK,
+  flinkbluegreendeployments: FLINK,
 };
 
 export const pathOf = (plural, namespace, name, subresource) =>

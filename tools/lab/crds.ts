@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 
-const KINDS = ["FlinkDeployment", "FlinkSessionJob", "FlinkStateSnapshot"];
+const KINDS = ["FlinkDeployment", "FlinkSessionJob", "FlinkStateSnapshot", "FlinkBlueGreenDeployment"];
 
 function schemalessCrd(kind) {
   const plural = `${kind.toLowerCase()}s`;

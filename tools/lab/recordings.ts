@@ -3,22 +3,31 @@ import { join } from "node:path";
 import { CORE_SCHEMA, load } from "js-yaml";
 import { ROOT } from "./programs.ts";
 
-export const RECORDING_FOLDERS = ["recordings", "dead-ends"].map((folder) => join(ROOT, "test/fixtures", folder));
+const fixtures = (folder) => join(ROOT, "test/fixtures", folder);
+export const RECORDING_FOLDERS = ["recordings", "dead-ends"].map(fixtures);
+const FAILURES = fixtures("failures");
 
-export const recordingPath = (name) => RECORDING_FOLDERS.map((folder) => join(folder, `${name}.yaml`)).find(existsSync);
+export const recordingPath = (name) =>
+  [...RECORDING_FOLDERS, FAILURES].map((folder) => join(folder, `${name}.yaml`)).find(existsSync);
 
-/** For each recording: its operator release, the time to judge it at, and the right findings. */
-export const EXPECTED = Object.fromEntries(
-  RECORDING_FOLDERS.flatMap((folder) =>
-    Object.entries(JSON.parse(readFileSync(join(folder, "expected.json"), "utf8"))),
-  ).map(([file, expected]) => [file.replace(/\.yaml$/, ""), expected]),
-);
+const indexOf = (folders) =>
+  Object.fromEntries(
+    folders
+      .flatMap((folder) => Object.entries(JSON.parse(readFileSync(join(folder, "expected.json"), "utf8"))))
+      .map(([file, expected]) => [file.replace(/\.yaml$/, ""), expected]),
+  );
+
+/** For each recording of a dead end: its operator release, the time to evaluate it at, and the right findings. */
+export const EXPECTED = indexOf(RECORDING_FOLDERS);
+
+/** Those, and the recordings of everyday failures, whose findings each rule's own tests hold. */
+export const RECORDINGS = { ...indexOf([FAILURES]), ...EXPECTED };
 
 /** A real cluster state, to be edited into the case at hand. */
 export class Recording {
   constructor(name) {
     this.items = load(readFileSync(recordingPath(name), "utf8"), { schema: CORE_SCHEMA }).items;
-    this.now = Date.parse(EXPECTED[name].now);
+    this.now = Date.parse(RECORDINGS[name].now);
   }
 
   all(kind) {

@@ -7,7 +7,7 @@ import { isUnknown } from "../../flink/unknown.ts";
 import type { Pod, Workload } from "../../flink/workloads.ts";
 import type { Step } from "../../plan/step.ts";
 import type { Context, Diagnosis, Rule } from "../rule.ts";
-import { alert, approve, fix, unknown } from "../shared/diagnoses.ts";
+import { alert, approve, explained, fix, unknown } from "../shared/diagnoses.ts";
 import { may } from "../shared/permissions.ts";
 
 const GARBAGE_COLLECTOR_FINALIZERS = ["foregroundDeletion", "orphan"];
@@ -47,7 +47,11 @@ async function diagnose(resource: FlinkResource, stuck: Workload[], context: Con
   const state = stuck.map((d) => `Deployment ${d.name} has been deleting since ${formatTime(d.deletedAt ?? 0)}`);
   if (isUnknown(allReplicaSets) || isUnknown(allPods)) {
     const missing = [allReplicaSets, allPods].filter(isUnknown).map(unknown);
-    return alert("A Deployment does not finish deleting, and what blocks it cannot be seen.", [...state, ...missing]);
+    return explained(
+      alert("A Deployment does not finish deleting, and what blocks it cannot be seen.", [...state, ...missing]),
+      "deletion-blocked",
+      `Look for pods that are Terminating, and for finalizers: kubectl get pods,replicasets -n ${namespace} -l app=${name} -o yaml`,
+    );
   }
   const replicaSets = ownedBy(stuck, allReplicaSets);
   const pods = ownedBy([...stuck, ...replicaSets], allPods).filter(isDeleting);
@@ -65,6 +69,8 @@ async function diagnose(resource: FlinkResource, stuck: Workload[], context: Con
         ...state,
         ...foreign,
       ]),
+      cause: "foreign-finalizer",
+      advice: ["Repair the controller that owns that finalizer, or ask its owner to remove it"],
       since,
     };
   }
@@ -72,7 +78,11 @@ async function diagnose(resource: FlinkResource, stuck: Workload[], context: Con
 
   const proofs = await Promise.all(pods.map((pod) => proveIdle(pod, resource, context)));
   const evidence = [...state, ...proofs.map(({ evidence }) => evidence)];
-  const diagnosis = proofs.every(({ isIdle }) => isIdle)
+  const areIdle = proofs.every(({ isIdle }) => isIdle);
+  const advice = areIdle
+    ? "Delete the pods with no grace period, and the operator recreates the cluster"
+    : "Make sure that the pods' Node is off or that their processes have ended, and then approve the plan";
+  const diagnosis = areIdle
     ? fix(
         "Pods that never finish deleting keep the operator from recreating the cluster.",
         evidence,
@@ -83,7 +93,7 @@ async function diagnose(resource: FlinkResource, stuck: Workload[], context: Con
         evidence,
         pods.map(forceDelete),
       );
-  return { ...diagnosis, since };
+  return { ...explained(diagnosis, "pod-stuck-terminating", advice), since };
 }
 
 async function proveIdle(

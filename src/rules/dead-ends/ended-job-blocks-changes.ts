@@ -4,7 +4,7 @@ import { newest } from "../../flink/events.ts";
 import { rootCause } from "../../flink/root-cause.ts";
 import { hasEnded, isDeleting } from "../../flink/state.ts";
 import type { Rule } from "../rule.ts";
-import { alert } from "../shared/diagnoses.ts";
+import { alert, explained } from "../shared/diagnoses.ts";
 import { describeEvent, isRecent, knownEvents, onsetOf } from "../shared/history.ts";
 
 const TELL = "not externally addressable";
@@ -28,9 +28,14 @@ export const endedJobBlocksChanges: Rule = {
     return {
       since: onsetOf(event, resource, context) ?? resource.jobUpdatedAt,
       diagnose: () =>
-        alert(
-          "The job ended with a checkpoint that cannot be restored, and the operator now ignores changes to its spec.",
-          [`The job is ${jobState}`, event ? describeEvent(event) : `status.error: ${rootCause(error)}`],
+        explained(
+          alert("The job's last checkpoint cannot be restored, and the operator now ignores changes to its spec.", [
+            jobState && `The job is ${jobState}`,
+            event ? describeEvent(event) : `status.error: ${rootCause(error)}`,
+          ]),
+          "checkpoint-not-addressable",
+          "Set execution.checkpointing.dir, so that checkpoints are kept in storage",
+          "Delete the resource and create it again, with spec.job.initialSavepointPath if you have a savepoint",
         ),
     };
   },

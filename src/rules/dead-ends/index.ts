@@ -1,4 +1,6 @@
 import type { Rule } from "../rule.ts";
+import { blueGreenAborted } from "./blue-green-aborted.ts";
+import { blueGreenDown } from "./blue-green-down.ts";
 import { clusterStuckTerminating } from "./cluster-stuck-terminating.ts";
 import { deploymentStuckDeleting } from "./deployment-stuck-deleting.ts";
 import { endedJobBlocksChanges } from "./ended-job-blocks-changes.ts";
@@ -20,4 +22,6 @@ export const DEAD_END_RULES: readonly Rule[] = [
   sessionJobInheritedStatus,
   endedJobBlocksChanges,
   finishedJobReconciling,
+  blueGreenDown,
+  blueGreenAborted,
 ];

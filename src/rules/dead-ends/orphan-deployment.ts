@@ -50,6 +50,11 @@ export const orphanDeployment: Rule = {
           ),
           orphans.map((orphan) => adopt(orphan, resource)),
         ),
+        cause: "owner-reference-missing",
+        advice: [
+          "Add the owner at once, since the operator deletes the Deployment within seconds",
+          "Upgrade the operator to 1.15 or later (FLINK-39559)",
+        ],
         purpose: isSameRecovery ? "follow-up" : "attempt",
       }),
     };

@@ -7,10 +7,16 @@ import { isUnknown, Unknown } from "../../flink/unknown.ts";
 import { patchOf } from "../../plan/step.ts";
 import type { Context, Diagnosis, Rule } from "../rule.ts";
 import { nonceChange } from "../shared/common-steps.ts";
-import { alert, approve, fix, unknown } from "../shared/diagnoses.ts";
+import { alert, approve, explained, fix, unknown } from "../shared/diagnoses.ts";
+import { doubtAboutHa } from "../shared/ha-doubt.ts";
 import { jobNotFound } from "../shared/history.ts";
 import { didWeFreePredecessor, hasInheritedStatus } from "../shared/inheritance.ts";
 import { may } from "../shared/permissions.ts";
+import { movedToAnotherCluster, refusedJar } from "../shared/webhook.ts";
+
+const CAUSE = "inherited-status";
+const NEVER_SUBMITTED =
+  "The job inherited the status of a deleted one of the same name, so the operator never submits it.";
 
 export const sessionJobInheritedStatus: Rule = {
   id: "session-job-inherited-status",
@@ -28,7 +34,17 @@ export const sessionJobInheritedStatus: Rule = {
       const reason =
         "The resource inherited the status of a deleted one of the same name, so the operator does not deploy it.";
       const wayOut = "Delete it, let the operator finish the deletion, and create it again";
-      return { since: resource.createdAt, diagnose: () => alert(reason, [describeInheritance(resource), wayOut]) };
+      const diagnosis = explained(alert(reason, [describeInheritance(resource)]), CAUSE, wayOut);
+      return { since: resource.createdAt, diagnose: () => diagnosis };
+    }
+    const moved = movedToAnotherCluster(resource);
+    if (moved) {
+      const diagnosis = explained(
+        alert(NEVER_SUBMITTED, [describeInheritance(resource), moved.why]),
+        CAUSE,
+        moved.advice,
+      );
+      return { since: resource.createdAt, diagnose: () => diagnosis };
     }
     const notFound = jobNotFound(resource, context);
     if (!notFound) return undefined;
@@ -48,24 +64,40 @@ async function diagnose(job: FlinkResource, context: Context): Promise<Diagnosis
   ]);
   if (isHeld === true || (!isUnknown(jobs) && jobs.has(jobId))) return undefined;
 
+  // Either could show that the job ran under this resource, and then a new submission would lose its state.
+  const unread = [isHeld, context.cache.eventsOf(job)].filter(isUnknown);
+  if (unread.length > 0) {
+    return explained(
+      alert("The operator cannot find the job, whose status is older than its resource.", [
+        describeInheritance(job),
+        ...unread.map(unknown),
+      ]),
+      CAUSE,
+      "If the job never ran under this resource and HA does not hold it, set spec.job.savepointRedeployNonce to submit it",
+    );
+  }
+  const refusal = await refusedJar(job, context);
+  if (refusal) return explained(alert(NEVER_SUBMITTED, [describeInheritance(job), refusal.why]), CAUSE, refusal.advice);
+
+  const elsewhere = isUnknown(cluster) ? undefined : await doubtAboutHa(cluster, context.lookups);
   const weFreedIt = didWeFreePredecessor(job, context);
   // Events expire, but the status keeps the time at which a JobManager last reported a change of state.
   const wasAlive = (job.jobUpdatedAt ?? 0) > job.createdAt;
   const evidence = [
     describeInheritance(job),
-    isUnknown(isHeld) ? unknown(isHeld) : `Kubernetes HA does not hold job ${jobId}`,
+    elsewhere ?? `Kubernetes HA does not hold job ${jobId}`,
     isUnknown(jobs) ? unknown(jobs) : `Flink's REST API does not know job ${jobId}`,
     weFreedIt
       ? "The ledger shows that we removed that job's finalizer"
       : "No record shows that we removed that job's finalizer, and a restored backup looks the same",
     wasAlive && "A JobManager reported on that job after this resource was created, so it may have built up state",
   ];
-  const isProven =
-    weFreedIt && !wasAlive && !isUnknown(isHeld) && !isUnknown(jobs) && job.job?.redeployNonce === undefined;
+  const isProven = weFreedIt && !wasAlive && !elsewhere && !isUnknown(jobs) && job.job?.redeployNonce === undefined;
   const origin = job.job?.initialSavepointPath ? "from its initialSavepointPath" : "with empty state";
-  return (isProven ? fix : approve)(
-    "The job inherited the status of a deleted one of the same name, so the operator never submits it.",
-    evidence,
-    [patchOf(job, `Submit the job as new, ${origin}`, [nonceChange(job, "redeployNonce")])],
+  const steps = [patchOf(job, `Submit the job as new, ${origin}`, [nonceChange(job, "redeployNonce")])];
+  return explained(
+    (isProven ? fix : approve)(NEVER_SUBMITTED, evidence, steps),
+    CAUSE,
+    `Change spec.job.savepointRedeployNonce, which starts the job ${origin}. To keep earlier state, set spec.job.initialSavepointPath with it`,
   );
 }

@@ -1,15 +1,19 @@
 import runbook from "../../../runbooks/session-job-stuck-terminating.md";
 import { formatTime, MINUTE } from "../../base/duration.ts";
-import { findHaMode, isHeldByHa } from "../../flink/high-availability.ts";
+import { isHeldByHa } from "../../flink/high-availability.ts";
 import { haStoreName } from "../../flink/names.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { awaitsOperatorCleanup, clusterOf, hasEnded } from "../../flink/state.ts";
 import { isUnknown } from "../../flink/unknown.ts";
 import type { Context, Diagnosis, Rule } from "../rule.ts";
 import { removeOperatorFinalizer } from "../shared/common-steps.ts";
-import { alert, approve, fix, unknown } from "../shared/diagnoses.ts";
-import { knownEvents } from "../shared/history.ts";
+import { alert, approve, explained, fix, unknown } from "../shared/diagnoses.ts";
+import { doubtAboutHa } from "../shared/ha-doubt.ts";
 import { may } from "../shared/permissions.ts";
+import { movedToAnotherCluster, refusedJar } from "../shared/webhook.ts";
+
+const CAUSE = "session-job-cleanup-blocked";
+const UNPROVEN = "The deletion is stuck, and nothing proves that the job is gone for good.";
 
 export const sessionJobStuckTerminating: Rule = {
   id: "session-job-stuck-terminating",
@@ -19,21 +23,45 @@ export const sessionJobStuckTerminating: Rule = {
   runbook,
   permissions: [may("patch", "FlinkSessionJob")],
 
-  detect: (job, context) =>
-    awaitsOperatorCleanup(job) ? { since: job.deletedAt, diagnose: () => diagnose(job, context) } : undefined,
+  detect(job, context) {
+    if (!awaitsOperatorCleanup(job)) return undefined;
+    const diagnose = async (): Promise<Diagnosis> => {
+      const refusal = movedToAnotherCluster(job) ?? (await refusedJar(job, context));
+      const found = refusal
+        ? explained(
+            alert("The deletion is stuck on a spec that the operator refuses.", [refusal.why]),
+            "spec-refused",
+            refusal.advice,
+          )
+        : await weighEvidence(job, context);
+      return { ...found, evidence: [`Terminating since ${formatTime(job.deletedAt ?? 0)}`, ...found.evidence] };
+    };
+    return { since: job.deletedAt, diagnose };
+  },
 };
 
 /** The order of the checks is the safety argument: the first that applies decides. */
-async function diagnose(job: FlinkResource, context: Context): Promise<Diagnosis> {
+async function weighEvidence(job: FlinkResource, context: Context): Promise<Diagnosis> {
   const { jobId, clusterName } = job;
-  const state = `Terminating since ${formatTime(job.deletedAt ?? 0)}`;
   const steps = [removeOperatorFinalizer(job)];
   const hold = (why: string): Diagnosis =>
-    alert("The deletion is stuck, and without the finalizer the job would run on with no resource.", [state, why]);
+    explained(
+      alert("The deletion is stuck, and without the finalizer the job would run on with no resource.", [why]),
+      CAUSE,
+      `Leave the finalizer. Get the operator and the JobManager of ${clusterName} running, and the operator cancels the job`,
+    );
   const free = (...proof: string[]): Diagnosis =>
-    fix("The deletion is stuck on a job that no longer runs and cannot come back.", [state, ...proof], steps);
+    explained(
+      fix("The deletion is stuck on a job that no longer runs and cannot come back.", proof, steps),
+      CAUSE,
+      "Remove the finalizer. A new job of the same name then needs a savepointRedeployNonce, until the operator restarts",
+    );
   const ask = (...doubts: string[]): Diagnosis =>
-    approve("The deletion is stuck, and nothing proves that the job is gone for good.", [state, ...doubts], steps);
+    explained(
+      approve(UNPROVEN, doubts, steps),
+      CAUSE,
+      `Approve only if job ${jobId} neither runs on ${clusterName} nor is in its HA store`,
+    );
 
   if (!jobId) return free("The job has no id, so it was never submitted");
   const cluster = clusterOf(job, context.cache);
@@ -45,29 +73,51 @@ async function diagnose(job: FlinkResource, context: Context): Promise<Diagnosis
   if (liveState && !hasEnded(liveState)) return hold(`Flink's REST API shows job ${jobId} as ${liveState}`);
   if (isHeld === true)
     return hold(`ConfigMap ${haStoreName(clusterName)} holds job ${jobId}, so a JobManager would recover it`);
-  if (
-    job.reconciliationState === "UPGRADING" &&
-    !knownEvents(job, context).some(({ reason }) => reason === "Cleanup")
-  ) {
-    return ask("The operator was submitting the job and has not begun its cleanup, so a submission may be in flight");
+  if (isUnknown(isHeld)) {
+    return explained(
+      alert(UNPROVEN, [unknown(isHeld)]),
+      CAUSE,
+      `Leave the finalizer while ConfigMap ${haStoreName(clusterName)} has a key that ends in ${jobId}`,
+    );
   }
-  if (isUnknown(isHeld)) return ask(unknown(isHeld));
+  const inFlight = doubtAboutSubmission(job, context);
+  if (inFlight) return ask(inFlight);
   if (isUnknown(cluster)) return ask(unknown(cluster));
 
   const notInHa = `Kubernetes HA does not hold job ${jobId}`;
-  if (!cluster || !jobs) return free(`FlinkDeployment ${clusterName} is gone`, notInHa);
-  if (!isUnknown(jobs)) return free(`Flink's REST API shows job ${jobId} as ${liveState ?? "absent"}`, notInHa);
-  const doubt = await doubtAboutUnreachable(cluster, context);
+  if (liveState) return free(`Flink's REST API shows job ${jobId} as ${liveState}`, notInHa);
+  if (!cluster || !jobs) {
+    const [gone, running] = [`FlinkDeployment ${clusterName} is gone`, await doubtAboutPods(job, context)];
+    return running ? ask(gone, running) : free(gone, notInHa);
+  }
+  // REST leaves out a job that is still being recovered, so its answer counts only beside an HA store that we can read.
+  const elsewhere = await doubtAboutHa(cluster, context.lookups);
+  if (!isUnknown(jobs)) {
+    const absent = `Flink's REST API shows job ${jobId} as absent`;
+    return elsewhere ? ask(absent, elsewhere) : free(absent, notInHa);
+  }
+  const doubt = (await doubtAboutPods(job, context)) ?? elsewhere;
   return doubt
     ? ask(unknown(jobs), doubt)
     : free("No JobManager pod is running, and none could recover the job", notInHa);
 }
 
-async function doubtAboutUnreachable(cluster: FlinkResource, { lookups }: Context): Promise<string | undefined> {
-  const [pods, ha] = await Promise.all([lookups.pods(cluster.namespace, cluster.name), findHaMode(cluster, lookups)]);
+function doubtAboutSubmission(job: FlinkResource, { cache }: Context): string | undefined {
+  if (job.reconciliationState !== "UPGRADING") return undefined;
+  const events = cache.eventsOf(job);
+  if (isUnknown(events)) return `${unknown(events)}. A submission may be in flight`;
+  return events.some(({ reason }) => reason === "Cleanup")
+    ? undefined
+    : "The operator was submitting the job and has not begun its cleanup, so a submission may be in flight";
+}
+
+/** A pod that is being deleted counts too: on a Node that is cut off, it runs on. */
+async function doubtAboutPods(
+  { namespace, clusterName }: FlinkResource,
+  { lookups }: Context,
+): Promise<string | undefined> {
+  const pods = await lookups.pods(namespace, clusterName);
   if (isUnknown(pods)) return unknown(pods);
   const running = pods.find(({ component, mayRunFlink }) => component === "jobmanager" && mayRunFlink);
-  if (running) return `JobManager pod ${running.name} is running`;
-  if (isUnknown(ha)) return unknown(ha);
-  return ha === "kubernetes" || ha === "none" ? undefined : `The cluster has ${ha} HA, whose data we cannot read`;
+  return running && `JobManager pod ${running.name} is running`;
 }

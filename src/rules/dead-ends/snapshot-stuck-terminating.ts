@@ -8,9 +8,10 @@ import { isUnknown, Unknown } from "../../flink/unknown.ts";
 import { patchOf } from "../../plan/step.ts";
 import type { Context, Diagnosis, Rule } from "../rule.ts";
 import { removeOperatorFinalizer } from "../shared/common-steps.ts";
-import { approve, fix, unknown } from "../shared/diagnoses.ts";
+import { alert, approve, explained, fix, unknown } from "../shared/diagnoses.ts";
 import { describeEvent, knownEvents } from "../shared/history.ts";
 import { may } from "../shared/permissions.ts";
+import { hasWebhook } from "../shared/webhook.ts";
 
 export const snapshotStuckTerminating: Rule = {
   id: "snapshot-stuck-terminating",
@@ -27,7 +28,7 @@ export const snapshotStuckTerminating: Rule = {
   },
 };
 
-function diagnose(resource: FlinkResource, snapshot: Snapshot, context: Context): Diagnosis | undefined {
+async function diagnose(resource: FlinkResource, snapshot: Snapshot, context: Context): Promise<Diagnosis | undefined> {
   const { jobResource, disposeOnDelete, path } = snapshot;
   const job = jobResource ? context.cache.related(jobResource) : new Unknown("the snapshot names no job resource");
   const evidence = [
@@ -36,9 +37,29 @@ function diagnose(resource: FlinkResource, snapshot: Snapshot, context: Context)
   ];
   const verdict = job === undefined ? fix : approve;
   if (!resource.hasStatus) {
-    return verdict("The operator cannot clean up a snapshot that has no status.", evidence, [
-      removeOperatorFinalizer(resource),
-    ]);
+    const reason = "The operator cannot clean up a snapshot that has no status.";
+    const [cause, steps] = ["snapshot-without-status", [removeOperatorFinalizer(resource)]];
+    // The webhook refuses any change to such a snapshot unless it finds the job's resource.
+    const isAccepted = snapshot.alreadyExists || (job !== undefined && !isUnknown(job));
+    if (isAccepted)
+      return explained(verdict(reason, evidence, steps), cause, "Remove the finalizer. Nothing in storage is touched");
+    const webhook = await hasWebhook(resource.namespace, context);
+    const wayOut = `Create ${jobResource ? `${jobResource.kind} ${jobResource.name}` : "its job's resource"} again with spec.job.state: suspended, remove the snapshot's finalizer, then delete that resource`;
+    if (webhook === false) {
+      return explained(
+        approve(reason, [...evidence, "The operator's pod runs no webhook"], steps),
+        cause,
+        `Remove the finalizer. If a webhook that runs elsewhere refuses: ${wayOut}`,
+      );
+    }
+    const refusal =
+      "The operator's webhook, which is on by default, refuses to remove the finalizer while the job's resource is missing";
+    return explained(
+      alert(reason, [...evidence, refusal, isUnknown(webhook) && unknown(webhook)]),
+      cause,
+      wayOut,
+      "Where the webhook is off, just remove the finalizer",
+    );
   }
   if (!snapshot.isSavepoint || disposeOnDelete === false || snapshot.state !== "COMPLETED" || !jobResource)
     return undefined;
@@ -46,7 +67,7 @@ function diagnose(resource: FlinkResource, snapshot: Snapshot, context: Context)
     knownEvents(resource, context).filter(({ message }) => message.includes("Cannot dispose of snapshot")),
   );
   if (!refusal && job && (isUnknown(job) || job.jobState === "RUNNING")) return undefined;
-  return verdict(
+  const diagnosis = verdict(
     "The operator needs a running job to dispose of this savepoint, and there is none.",
     [
       ...evidence,
@@ -58,5 +79,10 @@ function diagnose(resource: FlinkResource, snapshot: Snapshot, context: Context)
         { path: SPEC_FIELDS.disposeOnDelete, before: disposeOnDelete, after: false },
       ]),
     ],
+  );
+  return explained(
+    diagnosis,
+    "savepoint-not-disposable",
+    "Switch disposal off, and delete the savepoint's files yourself once no job needs them",
   );
 }

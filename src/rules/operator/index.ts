@@ -1,5 +1,13 @@
 import type { Rule } from "../rule.ts";
+import { namespaceNotWatched } from "./namespace-not-watched.ts";
+import { operatorDown } from "./operator-down.ts";
 import { operatorNotActing } from "./operator-not-acting.ts";
+import { operatorWebhookDown } from "./operator-webhook-down.ts";
 
 /** Faults of the operator itself. */
-export const OPERATOR_RULES: readonly Rule[] = [operatorNotActing];
+export const OPERATOR_RULES: readonly Rule[] = [
+  namespaceNotWatched,
+  operatorDown,
+  operatorWebhookDown,
+  operatorNotActing,
+];

@@ -22,4 +22,11 @@ export const alert = (reason: string, evidence: Evidence): Diagnosis => ({
   verdict: "alert",
 });
 
+/** Adds the cause's id, and what to do next. */
+export const explained = (diagnosis: Diagnosis, cause: string, ...advice: string[]): Diagnosis => ({
+  ...diagnosis,
+  cause,
+  advice,
+});
+
 export const unknown = ({ why }: { why: string }): string => `Unknown: ${why}`;

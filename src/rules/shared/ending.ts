@@ -27,8 +27,16 @@ const isFinal = (state: string | undefined): state is Ending["state"] => state =
 export function findEnding(resource: FlinkResource, context: Context): Ending | undefined {
   // A job that the operator stopped for a suspend is reported as FINISHED too.
   const last = resource.reconciledSpec?.suspended ? undefined : lastReport(resource, context);
-  if (!last || !isFinal(last.state)) return undefined;
+  if (!last || !isFinal(last.state) || wasRestartedAsUnhealthy(resource, context)) return undefined;
   return { state: last.state, error: last.state === "FAILED" ? last.error : undefined, evidence: last.evidence };
+}
+
+/** The restart writes FINISHED with no Event. A job that later ends by itself gets an Event for that. */
+function wasRestartedAsUnhealthy(resource: FlinkResource, context: Context): boolean {
+  const events = knownEvents(resource, context);
+  const restart = newest(events.filter(({ reason }) => reason === "RestartUnhealthyJob"));
+  if (!restart || restart.lastAt < resource.reconciledAt) return false;
+  return !events.some((event) => isFinal(stateReportedBy(event)) && event.lastAt > restart.lastAt);
 }
 
 /** The newest word on the current run, from our annotation, our own observation or an Event. */

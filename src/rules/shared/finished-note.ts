@@ -15,6 +15,8 @@ const noteSchema = z.object({
   /** The generation that our patch produced, which operator 1.10 never marks as observed. */
   generation: z.number().optional(),
   earlier: z.object({ recovery: settingValue, healthCheck: settingValue }),
+  /** Whether the operator's default had recovery on, where the spec did not say and we could tell. */
+  recoveryByDefault: z.boolean().optional(),
 });
 export type FinishedNote = z.infer<typeof noteSchema>;
 

@@ -1,13 +1,15 @@
 import { FINISHED_ANNOTATION } from "../../flink/names.ts";
+import { defaultSwitch } from "../../flink/operator-defaults.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { isSwitchedOn, settingPath } from "../../flink/settings.ts";
 import { isDeleting, isSuspended, isWanted, jobManagerOf } from "../../flink/state.ts";
-import { isUnknown } from "../../flink/unknown.ts";
+import { isUnknown, type OrUnknown } from "../../flink/unknown.ts";
 import { type Change, changesOf, dotted, patchOf, type Step } from "../../plan/step.ts";
 import type { Context, PastWrite } from "../rule.ts";
 import { settingChange } from "./common-steps.ts";
 import type { Ending } from "./ending.ts";
 import { type FinishedNote, isAboutCurrentRun, parseNote } from "./finished-note.ts";
+import { knownEvents } from "./history.ts";
 
 /** The validator refuses to switch recovery off while the health check is on. */
 export const RECOVERY_KEYS = ["recovery", "healthCheck"] as const;
@@ -16,7 +18,12 @@ const NOTE_PATH = ["metadata", "annotations", FINISHED_ANNOTATION];
 export const areKeysOff = ({ settings }: FlinkResource): boolean =>
   RECOVERY_KEYS.every((key) => isSwitchedOn(settings, key) === false);
 
-export function switchRecoveryOff(resource: FlinkResource, jobId: string, ending: Ending): Step {
+export function switchRecoveryOff(
+  resource: FlinkResource,
+  jobId: string,
+  ending: Ending,
+  recoveryByDefault: boolean | undefined,
+): Step {
   const { settings, uid, reconciledAt, generation, finishedNote } = resource;
   const earlierNote = parseNote(finishedNote);
   const toChange = RECOVERY_KEYS.filter((key) => isSwitchedOn(settings, key) !== false);
@@ -28,15 +35,28 @@ export function switchRecoveryOff(resource: FlinkResource, jobId: string, ending
     uid,
     jobId,
     state: ending.state,
-    error: ending.error?.slice(0, 16_384),
+    error: ending.error,
     reconciliationTimestamp: reconciledAt,
     generation: toChange.length > 0 ? generation + 1 : earlierNote?.generation,
     earlier: { recovery: original("recovery"), healthCheck: original("healthCheck") },
+    recoveryByDefault: recoveryByDefault ?? earlierNote?.recoveryByDefault,
   };
   return patchOf(resource, `Switch recovery off for this run, and note that it was ${ending.state}`, [
     ...toChange.map((key) => settingChange(resource, key, "false")),
     { path: NOTE_PATH, before: finishedNote, after: JSON.stringify(note) },
   ]);
+}
+
+/** Where the operator's configuration cannot be read, the resource may still show that recovery was on. */
+export async function findRecoveryDefault(resource: FlinkResource, context: Context): Promise<OrUnknown<boolean>> {
+  const configured = await defaultSwitch("recovery", resource.namespace, context.lookups);
+  if (!isUnknown(configured)) return configured;
+  const noted = parseNote(resource.finishedNote)?.recoveryByDefault;
+  if (noted !== undefined) return noted;
+  if (resource.settings.recovery?.value !== undefined) return configured;
+  const hasRecovered = knownEvents(resource, context).some(({ reason }) => reason === "RecoverDeployment");
+  // The validator accepts the health check only with recovery on.
+  return hasRecovered || isSwitchedOn(resource.settings, "healthCheck") || configured;
 }
 
 export function hasNewRunStarted(resource: FlinkResource, note: FinishedNote, { cache }: Context): boolean {
@@ -46,12 +66,12 @@ export function hasNewRunStarted(resource: FlinkResource, note: FinishedNote, { 
   return !isAboutCurrentRun(note, resource) || resource.jobState === "RUNNING";
 }
 
-/** A run deployed with our "false" keeps it when the key is merely removed, so that run needs an explicit "true". */
-export function switchRecoveryBack(resource: FlinkResource, note: FinishedNote, forNewRun: boolean): Step {
+/** A run deployed with our "false" keeps it when the key is merely removed, so where the default is on, that run needs an explicit "true". */
+export function switchRecoveryBack(resource: FlinkResource, note: FinishedNote, needsTrue: boolean): Step {
   const stillOurs = RECOVERY_KEYS.filter((key) => isSwitchedOn(resource.settings, key) === false);
   const changes = stillOurs.map((key): Change => {
     const earlier = note.earlier[key];
-    if (key === "recovery" && earlier === undefined && forNewRun) return settingChange(resource, key, "true");
+    if (key === "recovery" && earlier === undefined && needsTrue) return settingChange(resource, key, "true");
     return { ...settingChange(resource, key, earlier), restoresOriginal: true };
   });
   return patchOf(resource, "Put the recovery keys back, and delete our note", [
@@ -68,7 +88,8 @@ export function undoRecoveryKeys(
   const note = parseNote(resource.finishedNote);
   if (!note) return last?.purpose === "cleanup" ? removeExplicitTrue(resource, last) : undefined;
   if (!areKeysOff(resource)) return { refusal: "someone has changed the recovery keys since we set them" };
-  if (hasNewRunStarted(resource, note, context)) return [switchRecoveryBack(resource, note, true)];
+  if (hasNewRunStarted(resource, note, context))
+    return [switchRecoveryBack(resource, note, note.recoveryByDefault !== false)];
   const isParked = isSuspended(resource) && resource.reconciledSpec?.suspended === true;
   const hasNotFlipped = resource.jobManagerStatus === "READY" && jobManagerOf(resource, context.cache) !== undefined;
   if (isParked || hasNotFlipped) return [switchRecoveryBack(resource, note, false)];

@@ -1,0 +1,14 @@
+import type { ScanResult } from "../detect/scan.ts";
+import type { ClusterView } from "../flink/view.ts";
+
+/** Dumps or a live cluster, opened for one scan. */
+export interface ScanSource {
+  view: ClusterView;
+  /** The time that a saved scan was made at. */
+  savedAt?: number | undefined;
+  /** Evidence that is missing as a whole. */
+  notes: string[];
+  /** Resources that could not be evaluated. With any of these, no findings does not mean that nothing is stuck. */
+  problems(result: ScanResult): string[];
+  close?(): void;
+}

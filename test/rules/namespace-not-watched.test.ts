@@ -1,0 +1,40 @@
+import { cases, Scene } from "./scene.ts";
+
+const WATCHED = "kubernetes.operator.watched.namespaces";
+const SILENT = "operator-not-acting";
+const start = () => new Scene("operator-not-acting", "created");
+const podOf = (operator) => operator.spec.template.spec;
+
+function withBothFiles(s, mounted) {
+  const items = [{ key: mounted }];
+  podOf(s.addOperator(`${WATCHED}: a`)).volumes = [{ name: "flink-operator-config-volume", configMap: { items } }];
+  s.get("ConfigMap", "flink-operator-config").data["flink-conf.yaml"] = `# ${WATCHED}: a\n`;
+}
+
+cases("namespace-not-watched", start, [
+  ["the list lacks the namespace", (s) => s.addOperator(`${WATCHED}: a,b`), "alert", "watches only a, b"],
+  ["the list is nested", (s) => s.addOperator("kubernetes:\n  operator:\n    watched.namespaces: a"), "alert"],
+  ["a later line overrides the list", (s) => s.addOperator(`${WATCHED}: ${s.name.namespace}\n${WATCHED}: a`), "alert"],
+  ["the list holds it", (s) => s.addOperator(`${WATCHED}: a, ${s.name.namespace}`), SILENT],
+  ["there is no list", (s) => s.addOperator(), SILENT],
+  [
+    "a variable overrides the list",
+    (s) => (podOf(s.addOperator()).containers[0].env = [{ name: "WATCH_NAMESPACES", value: "a" }]),
+    "alert",
+  ],
+  ["the mounted file has the list", (s) => withBothFiles(s, "config.yaml"), "alert"],
+  ["only the other file has it", (s) => withBothFiles(s, "flink-conf.yaml"), SILENT],
+  [
+    "another operator watches everything",
+    (s) => [s.addOperator(`${WATCHED}: a`), s.addOperator("", { namespace: "other" })],
+    SILENT,
+  ],
+  ["the configuration is broken", (s) => s.addOperator(`${WATCHED}: [a`), SILENT],
+  [
+    "the configuration cannot be read",
+    (s) => [s.addOperator(`${WATCHED}: a`), s.unreadable.push("operatorConfig")],
+    SILENT,
+  ],
+  ["no operator can be seen", () => {}, SILENT],
+  ["some operator has acted", (s) => [s.addOperator(`${WATCHED}: a`), s.addEvent("SpecChanged", "seen")], "quiet"],
+]);
