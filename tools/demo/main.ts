@@ -1,12 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 import { ControlPlane } from "../lab/control-plane.ts";
+import { startDashboard } from "../lab/dashboard.ts";
 import { JobManagers } from "../lab/job-managers.ts";
-import { spawnChild } from "../lab/processes.ts";
 import { CONTROL_PLANE_PROGRAMS, installPrograms, withSetupErrors } from "../lab/programs.ts";
-import { BIN, environment, RunningDaemon, remediator } from "../lab/remediator.ts";
+import { RunningDaemon, remediator } from "../lab/remediator.ts";
 import { replay } from "../lab/replay.ts";
 import { until } from "../lab/wait.ts";
 import { incidentCrd, loadSampleWeek } from "./sample-week.ts";
@@ -117,14 +116,11 @@ async function showDashboard(plane) {
   console.log("\n7. flink-remediator dashboard   (with a made-up fleet and week, beside the five faults)\n");
   await loadSampleWeek(plane.api, Date.now());
   const kubeconfig = plane.kubeconfig("admin");
-  const args = ["dashboard", "--listen", "127.0.0.1:0"];
-  const dashboard = spawnChild(BIN, args, { env: environment({ KUBECONFIG: kubeconfig }) });
-  dashboard.stderr.pipe(process.stderr);
-  createInterface({ input: dashboard.stdout }).once("line", (line) => {
-    console.log(`  ${line}\n  For kubectl and the other commands: export KUBECONFIG=${kubeconfig}`);
-    if (process.stdout.isTTY) openInBrowser(/http\S+/.exec(line)[0]);
-  });
-  await once(dashboard, "exit");
+  const { child, url } = await startDashboard(kubeconfig);
+  console.log(`  It is at ${url} until you press Ctrl-C.`);
+  console.log(`  For kubectl and the other commands: export KUBECONFIG=${kubeconfig}`);
+  if (process.stdout.isTTY) openInBrowser(url);
+  await once(child, "exit");
 }
 
 const { values: flags } = parseArgs({ options: { dashboard: { type: "boolean" } } });
