@@ -54,7 +54,9 @@ function describe(incident: IncidentReport, now: number): string[] {
   return [
     `${titleOf(resource)}: ${rule}, ${state}${incident.ignored ? " (ignored)" : ""}`,
     `  ${reason}`,
-    ...(cause === "unknown" && !causeText ? [] : [`  Cause: ${cause}${causeText ? `: ${causeText}` : ""}`]),
+    ...((cause === "unknown" || cause === rule) && !causeText
+      ? []
+      : [`  Cause: ${cause}${causeText ? `: ${causeText}` : ""}`]),
     ...incident.evidence.map((line) => `  - ${line}`),
     ...alignColumns([
       ...(start < Date.parse(incident.openedAt) ? [row(start, "began", "The trouble began.")] : []),

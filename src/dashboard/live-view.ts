@@ -74,9 +74,9 @@ export class LiveView {
   }
 
   #overview(now: number): Overview {
-    const all = [...this.#incidents.items];
-    const open = all.filter(({ endedAt }) => !endedAt).sort((a, b) => weightOf(b) - weightOf(a) || oldestFirst(a, b));
-    const ended = all.filter(({ endedAt }) => endedAt).sort((a, b) => oldestFirst(b, a));
+    const all = [...this.#incidents.items].sort(oldestFirst);
+    const open = all.filter(({ endedAt }) => !endedAt).sort((a, b) => weightOf(b) - weightOf(a));
+    const ended = all.filter(({ endedAt }) => endedAt).reverse();
     const troubled = open.filter(({ ignored, preventive }) => !ignored && !preventive);
     const uids = new Set(troubled.map(({ resource }) => resource.uid));
     const { rows: _, ...week } = reportOn(all, { from: now - 7 * DAY, to: now });

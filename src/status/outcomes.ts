@@ -9,7 +9,7 @@ export const ENDING_TEXT: Record<Ending, string> = {
   recovered: "recovered without our fix",
   deleted: "ended with its deletion",
   unwatched: "no longer watched",
-  unknown: "ended, but how is unknown",
+  unknown: "ended in an unknown way",
 };
 
 export const OUTCOMES = ["fix", "person", "itself", "other", "open"] as const;

@@ -16,7 +16,7 @@ export const CRITERION =
 
 export interface Readiness {
   rule: string;
-  /** `enforced`: every fix was already made without asking. */
+  /** `enforced`: it already acts without asking wherever it was needed. */
   status: "ready" | "not-ready" | "enforced";
   reason: string;
   needed: number;
@@ -58,7 +58,8 @@ function trialOf(incident: IncidentReport, rule: string, until: number): Trial |
     return endedBy === "itself" || endedBy === "recovered" || endedBy === "deleted" ? "needless" : "undecided";
   };
   const found = result();
-  return found && { namespace: resource.namespace, result: found, isEnforced: plan?.type === "acted" && !plan.by };
+  const isEnforced = entries.some(({ type, verdict, by }) => type === "acted" && verdict === "fix" && !by);
+  return found && { namespace: resource.namespace, result: found, isEnforced };
 }
 
 function assess(rule: string, trials: readonly Trial[]): Readiness {
@@ -68,21 +69,23 @@ function assess(rule: string, trials: readonly Trial[]): Readiness {
   const [needless, setbacks] = [count("needless"), count("setback")];
   const proven = trials.filter(({ result, isEnforced }) => isEnforced || result === "verified" || result === "needed");
   const namespaces = [...new Set(proven.map(({ namespace }) => namespace))].sort();
+  const latest = new Map(trials.map((trial) => [trial.namespace, trial]));
+  const isEnforced = namespaces.length > 0 && namespaces.every((namespace) => latest.get(namespace)?.isEnforced);
   const verdict = (): [Readiness["status"], string] => {
     const failed = `a fix failed, was refused or was undone in ${plural(setbacks, "incident")}`;
-    if (trials.every(({ isEnforced }) => isEnforced))
-      return ["enforced", setbacks > 0 ? failed : `${verified} of ${trials.length} verified`];
+    if (isEnforced) return ["enforced", setbacks > 0 ? failed : `verified in ${plural(verified, "incident")}`];
     if (setbacks > 0) return ["not-ready", failed];
     if (needless > MAX_NEEDLESS_SHARE * (needed + needless))
       return ["not-ready", `${needless} of ${needed + needless} passed with no fix; consider a longer "after"`];
-    if (needed < MIN_NEEDED) return ["not-ready", `needed in ${plural(needed, "incident")} so far, of ${MIN_NEEDED}`];
+    if (needed < MIN_NEEDED)
+      return ["not-ready", `needed in ${plural(needed, "incident")} so far, and ${MIN_NEEDED} are asked for`];
     return ["ready", `needed in ${plural(needed, "incident")}, with ${verified} verified and ${needless} needless`];
   };
   const [status, reason] = verdict();
   return { rule, status, reason, needed, verified, needless, setbacks, namespaces };
 }
 
-/** One for each rule of this release that had a fix which `enforce` would apply unasked. */
+/** One for each rule of this release that had a fix which `enforce` would apply unasked. Takes incidents oldest first. */
 export function assessReadiness(incidents: readonly IncidentReport[], until: number): Readiness[] {
   const planned = incidents.flatMap(({ timeline }) => timeline.filter(isAutomaticPlan).map(({ rule }) => rule ?? ""));
   return [...new Set(planned)]

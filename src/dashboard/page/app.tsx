@@ -56,12 +56,8 @@ function Panels(overview: Overview): JSX.Element {
         {hasIncidents ? <WeekCard {...overview} /> : <NotRunningCard fleet={fleet} />}
       </div>
       {hasIncidents && <Incidents incidents={incidents} />}
-      {hasIncidents && (
-        <div class="pair">
-          {fleet.notRunning.length > 0 && <NotRunningCard fleet={fleet} />}
-          {week.readiness.length > 0 && <ReadinessCard {...overview} />}
-        </div>
-      )}
+      {hasIncidents && fleet.notRunning.length > 0 && <NotRunningCard fleet={fleet} />}
+      {hasIncidents && week.readiness.length > 0 && <ReadinessCard {...overview} />}
     </>
   );
 }

@@ -57,7 +57,7 @@ function Detail(incident: IncidentDetail): JSX.Element {
         <PhaseBadge {...incident} />
       </header>
       <p class="muted facts">
-        {[resource.kind, rule, cause !== "unknown" && cause, `${state} ${durationOf(incident)}`]
+        {[resource.kind, rule, cause !== "unknown" && cause !== rule && cause, `${state} ${durationOf(incident)}`]
           .filter(Boolean)
           .join(" · ")}
       </p>

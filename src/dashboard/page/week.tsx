@@ -26,7 +26,7 @@ function Column({ day, highest }: { day: Day; highest: number }): JSX.Element {
   return (
     <div class="column" role="img" aria-label={label} title={label}>
       <span>{totalOf(day)}</span>
-      <span class="stack" style={{ height: `${(totalOf(day) / highest) * 6}rem` }}>
+      <span class="stack" style={{ height: `${(totalOf(day) / highest) * 7}rem` }}>
         {shown.map((outcome) => (
           <span key={outcome} class={LEGEND[outcome][1]} style={{ flexGrow: day[outcome] }} />
         ))}
@@ -83,17 +83,21 @@ export function WeekCard({ week: { total, days }, incidents }: Overview): JSX.El
 export function ReadinessCard({ week: { readiness, criterion, config } }: Overview): JSX.Element {
   return (
     <Card title="Ready for enforce?">
-      <ul class="entries">
-        {readiness.map(({ rule, status, reason }) => (
-          <li key={rule}>
-            <strong>{rule}</strong> <span class={`badge ${READINESS[status][1]}`}>{READINESS[status][0]}</span>
-            <div class="muted">{reason}</div>
-          </li>
-        ))}
-      </ul>
-      {config && <h3>Config to merge; these rules will be in dry run elsewhere</h3>}
-      {config && <Copyable text={config} label="the config" />}
-      <p class="muted footnote">{criterion}</p>
+      <div class="pair">
+        <ul class="entries">
+          {readiness.map(({ rule, status, reason }) => (
+            <li key={rule}>
+              <strong>{rule}</strong> <span class={`badge ${READINESS[status][1]}`}>{READINESS[status][0]}</span>
+              <div class="muted">{reason}</div>
+            </li>
+          ))}
+        </ul>
+        <div class="config">
+          {config && <p>Merge this into your config. Elsewhere, these rules will be in dry run.</p>}
+          {config && <Copyable text={config} label="the config" />}
+          <p class="muted footnote">{criterion}</p>
+        </div>
+      </div>
     </Card>
   );
 }
