@@ -29,7 +29,7 @@ export interface PastIncidents {
 
 type Found = Pick<PastIncidents, "incidents" | "notes"> & { endsAt?: number };
 
-const ONE_A_LINE = "Save the log as kubectl logs prints it, with one JSON object on each line";
+const ONE_A_LINE = "Save the log as kubectl logs prints it, with one unchanged JSON object on each line";
 
 /** From the saved logs of -f, or else from FlinkIncidents. `isForOne` narrows to the context's namespace, as kubectl does. */
 export async function loadIncidents(flags: SourceFlags, isForOne = false): Promise<PastIncidents> {

@@ -40,6 +40,6 @@ export interface Overview {
   week: Omit<PeriodReport, "rows">;
 }
 
-export interface IncidentDetail extends Omit<IncidentReport, "pending"> {
+export interface IncidentDetail extends IncidentReport {
   commands: { purpose: string; command: string }[];
 }

@@ -7,6 +7,7 @@ import { findRule } from "../rules/index.ts";
 import { SEVERITIES } from "../rules/rule.ts";
 import { FLINK_INCIDENT, type IncidentReport, readFlinkIncident, targetOf } from "../status/flink-incident.ts";
 import { oldestFirst } from "../status/list-incidents.ts";
+import { nextStepOf } from "../status/next-step.ts";
 import { reportOn } from "../status/period-report.ts";
 import type { IncidentDetail, IncidentSummary, Overview } from "./api.ts";
 import { type Member, readMember, summarizeFleet } from "./fleet.ts";
@@ -69,8 +70,7 @@ export class LiveView {
   incident(namespace: string, id: string): IncidentDetail | undefined {
     const found = [...this.#incidents.items].find((each) => each.id === id && each.resource.namespace === namespace);
     if (!found) return undefined;
-    const { pending: _, ...report } = found;
-    return { ...report, commands: this.#commandsFor(found) };
+    return { ...found, commands: this.#commandsFor(found) };
   }
 
   #overview(now: number): Overview {
@@ -97,29 +97,26 @@ export class LiveView {
   }
 
   /** Put together here from names, so that no FlinkIncident can hand its reader a command. */
-  #commandsFor({
-    resource,
-    rule,
-    phase,
-    endedAt,
-    pending,
-    stateNamespace,
-  }: IncidentReport): IncidentDetail["commands"] {
-    const state = stateNamespace ? ["--state-namespace", stateNamespace] : [];
-    const next = (): [string, string] => {
-      if (endedAt) return ["Every incident of this resource", this.#command("history", resource)];
-      if (pending?.steps.length) return ["Review the plan and approve it", this.#command("approve", resource, state)];
-      if (phase === "DryRun") return ["Review the fix and apply it once", this.#command("fix", resource, state)];
-      return ["Look at it now", this.#command("why", resource)];
-    };
-    const [purpose, command] = next();
+  #commandsFor(incident: IncidentReport): IncidentDetail["commands"] {
+    const { resource, rule, endedAt, ignored } = incident;
+    const next = endedAt || ignored ? undefined : nextStepOf(incident, this.#clusterFlags);
+    const look = endedAt
+      ? { purpose: "Every incident of this resource", command: this.#command("history", resource) }
+      : { purpose: "Look at it now", command: this.#command("why", resource) };
     const runbook = { purpose: "Read the runbook", command: shellCommand("flink-remediator", "explain", rule) };
-    return [{ purpose, command }, ...(findRule(rule) ? [runbook] : [])];
+    const first = next?.command ? { purpose: next.text.replace(/:$/, ""), command: printable(next.command) } : look;
+    if (first.command === runbook.command) return [first, look];
+    return findRule(rule) ? [first, runbook] : [first];
   }
 
-  #command(verb: string, name: ResourceName, more: string[] = []): string {
+  get #clusterFlags(): string[] {
     const { kubeconfig, context } = this.config;
-    const cluster = [...(kubeconfig ? ["--kubeconfig", kubeconfig] : []), ...(context ? ["--context", context] : [])];
-    return printable(shellCommand("flink-remediator", verb, targetOf(name), "-n", name.namespace, ...more, ...cluster));
+    return [...(kubeconfig ? ["--kubeconfig", kubeconfig] : []), ...(context ? ["--context", context] : [])];
+  }
+
+  #command(verb: string, name: ResourceName): string {
+    return printable(
+      shellCommand("flink-remediator", verb, targetOf(name), "-n", name.namespace, ...this.#clusterFlags),
+    );
   }
 }

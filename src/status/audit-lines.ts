@@ -9,7 +9,11 @@ import type { IncidentEvent } from "./incident-update.ts";
 
 const text = optional(z.string());
 const texts = optional(z.array(z.string()));
-const time = z.iso.datetime({ offset: true }).transform(Date.parse);
+const time = z
+  .string()
+  .regex(/^\d{4}-.{15,30}(Z|[+-]\d\d:?\d\d)$/)
+  .transform(Date.parse)
+  .pipe(z.number());
 
 const auditLine = resource.extend({
   id: z.string(),
@@ -59,12 +63,12 @@ export function readAuditLog(lines: Iterable<string>): AuditLog {
   for (const line of lines) {
     number += 1;
     const object = line.includes("}") ? objectOn(line) : undefined;
-    const isOurs = typeof object?.message === "string" && ("level" in object || "transition" in object);
+    const isOurs = object !== undefined && (("level" in object && "message" in object) || "transition" in object);
     const loggedAt = isOurs ? time.safeParse(object.time).data : undefined;
     if (loggedAt !== undefined) log.endsAt = Math.max(log.endsAt ?? 0, loggedAt);
     if (!isOurs) {
-      if (/"message\\?"+: ?\\?"+audit/.test(line)) log.damaged.push(number);
-    } else if (object.message === "audit" && "kind" in object) {
+      if (/"(message\\?"+: ?\\?"+audit|transition\\?"+:)/.test(line)) log.damaged.push(number);
+    } else if ("transition" in object && "kind" in object) {
       const parsed = auditLine.safeParse(object).data;
       if (parsed) log.events.push(toEvent(parsed));
       else log.damaged.push(number);

@@ -53,6 +53,7 @@ test.for(
     "stern's colours": eachLine((line) => `\u001b[32mpod\u001b[0m ${line}\u001b[0m`),
     "logcli's labels": eachLine((line) => `2026-12-20T10:00:00Z {app="remediator"} ${line}`),
     "other lines between": eachLine((line) => `(node:1) Warning: {x}\n{"message":"leading"}\n\n[1]\n${line}`),
+    "a log store's times and key": LOG.replace(/T([\d:.]+)Z/g, " $1+0000").replaceAll('"message"', '"msg"'),
     repeats: LOG + LOG,
     "one replica after another": asLog([...LINES.slice(7), ...LINES.slice(0, 7)]),
     "sorted keys": asLog(LINES.map((line) => Object.fromEntries(Object.entries(line).sort()))),
@@ -132,7 +133,7 @@ test("a line that was cut short is named, and an open incident counts only until
 });
 
 test.concurrent.for([
-  ["a pretty-printed log", ["-f", save(JSON.stringify(LINES, null, 2))], "one JSON object on each line"],
+  ["a pretty-printed log", ["-f", save(JSON.stringify(LINES, null, 2))], "JSON object on each line"],
   ["another kind of file", ["-f", save("kind: List\n")], "holds no line of flink-remediator's log"],
   ["a missing file", ["-f", "no-such.log"], "no-such.log"],
   ["--since with no unit", ["--since", "7"], "--since must be a duration"],

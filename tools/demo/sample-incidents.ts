@@ -121,6 +121,9 @@ function incidentOf(story, index, openedAt, uidOf) {
     verdict: story.verdict,
     by: type === "approved" ? "on-call" : undefined,
   }));
+  const steps = story.plan.map((description) => ({ action: "patch", description, target: resource, changes: [] }));
+  const { rule, reason, evidence } = story;
+  const pending = story.phase === "AwaitingApproval" && { proposal: id, planId: id, rule, reason, evidence, steps };
   const endedAt = story.endedBy && timeline.at(-1).at;
   const labels = {
     "flink-remediator.io/resource-uid": resource.uid,
@@ -132,7 +135,7 @@ function incidentOf(story, index, openedAt, uidOf) {
     metadata: { namespace, name: `${name}-${id}`, labels },
     status: {
       ...{ id, resource, target: `flinkdeployment/${name}`, phase: "Resolved", severity: "warning", ...story },
-      ...{ since: timeAt(-1), openedAt: timeAt(0), endedAt, timeline },
+      ...{ since: timeAt(-1), openedAt: timeAt(0), endedAt, timeline, pending: pending || undefined },
     },
   };
 }
