@@ -29,6 +29,11 @@ const PATTERNS: readonly [RegExp, string][] = [
   [/(jdbc:oracle:\w{1,8}:)[^\s/@]{1,128}\/[^\s@]{1,128}@/gi, `$1${HIDDEN}@`],
   [/(hooks\.slack\.com\/\w{1,16}\/)[\w/]+/g, `$1${HIDDEN}`],
   [ASSIGNMENT, `$<key>$<quote>${HIDDEN}`],
+  // The operator's SpecChanged Events say "key : old -> new".
+  [
+    new RegExp(String.raw`((?:${SECRET_WORD}|env\S{0,64}\.value) : )\S{1,4096} -> [^\s"\\]{1,4096}`, "gi"),
+    `$1${HIDDEN} -> ${HIDDEN}`,
+  ],
   [FLAG, `$<key>$<quote>${HIDDEN}`],
   [new RegExp(`(<[\\w.-]{0,64}(?:${SECRET_WORD})>)[^<\\n]{1,4096}(?=</)`, "gi"), `$1${HIDDEN}`],
   [/\b(Bearer )[\w.~+/=-]{8,}/gi, `$1${HIDDEN}`],

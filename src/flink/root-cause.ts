@@ -3,6 +3,9 @@ import { excerpt } from "./redact.ts";
 
 const MAX_CHAIN = 8;
 const CAUSED_BY = "Caused by: ";
+/** Wrappers that say nothing, and a guess that fabric8 puts before the real reason for any 403. */
+const BOILERPLATE =
+  /java\.util\.concurrent\.(?:Completion|Execution)Exception: |Forbidden!Configured service account.{0,70} revoked\. /g;
 
 /** The first line, without the dump of the API server's answer that fabric8 appends. */
 function headline(text: string): string {
@@ -10,7 +13,7 @@ function headline(text: string): string {
     .trimStart()
     .slice(0, 2000)
     .split(/\r?\n| Received status: Status\(/, 1);
-  return excerpt(line.trim());
+  return excerpt(line.replace(BOILERPLATE, "").trim());
 }
 
 function chainOfText(text: string): string[] {

@@ -1,7 +1,7 @@
 import { Fields } from "../base/fields.ts";
-import { firstLine, truncate } from "../base/text.ts";
 import { compact, type Metadata, readMetadata } from "./metadata.ts";
 import { HELD_FOR_LABEL, HELD_FROM_ANNOTATION, HELD_SINCE_ANNOTATION, TYPE_LABEL } from "./names.ts";
+import { type PodTrouble, readPodTroubles } from "./pod-troubles.ts";
 
 /** A Deployment, ReplicaSet or Pod of a Flink cluster. */
 export interface Workload<K = "Deployment"> extends Metadata {
@@ -10,16 +10,13 @@ export interface Workload<K = "Deployment"> extends Metadata {
   component: string | undefined;
   standalone: boolean;
   ownerUids: readonly string[];
+  /** Set on a Deployment that someone has scaled to no pods. */
+  isScaledToZero?: true;
 }
 
 export interface ReplicaSet extends Workload<"ReplicaSet"> {
   /** Set while we keep its pods alive between two TaskManager Deployments. */
   held: { forUid: string; fromUid: string | undefined; since: string | undefined } | undefined;
-}
-
-export interface PodTrouble {
-  type: "image-pull" | "crash-loop" | "unschedulable" | "other";
-  text: string;
 }
 
 export interface Pod extends Workload<"Pod"> {
@@ -28,6 +25,13 @@ export interface Pod extends Workload<"Pod"> {
   mayRunFlink: boolean;
   allTerminated: boolean;
   readySince: number | undefined;
+  ip: string | undefined;
+  /** It is not scheduled yet, or its containers are still being created. */
+  isPending: boolean;
+  /** When the present run of Flink's container began. */
+  runningSince: number | undefined;
+  /** How often Flink's container has been restarted. */
+  restarts: number;
   troubles: readonly PodTrouble[];
 }
 
@@ -45,8 +49,11 @@ function readWorkload<K>(kind: K, metadata: Fields): Workload<K> | undefined {
   };
 }
 
-export const readDeployment = (object: unknown): Workload | undefined =>
-  readWorkload("Deployment" as const, new Fields(object).at("metadata"));
+export function readDeployment(object: unknown): Workload | undefined {
+  const fields = new Fields(object);
+  const workload = readWorkload("Deployment" as const, fields.at("metadata"));
+  return workload && fields.at("spec").number("replicas") === 0 ? { ...workload, isScaledToZero: true } : workload;
+}
 
 export function readReplicaSet(object: unknown): ReplicaSet | undefined {
   const metadata = new Fields(object).at("metadata");
@@ -79,28 +86,12 @@ export function readPod(object: unknown): Pod | undefined {
     allTerminated:
       containers.length > 0 && everyContainer.every((container) => container.at("state").has("terminated")),
     readySince: ready?.time("lastTransitionTime"),
-    troubles: compact([...everyContainer.flatMap(containerTrouble), ...conditions.flatMap(schedulingTrouble)]),
+    ip: status.text("podIP"),
+    isPending: status.text("phase") === "Pending",
+    runningSince: evaluated[0]?.at("state").at("running").time("startedAt"),
+    restarts: evaluated[0]?.number("restartCount") ?? 0,
+    troubles: compact(readPodTroubles(status)),
   };
-}
-
-const describe = (reason: string, detail: Fields): string =>
-  truncate([reason, firstLine(detail.text("message") ?? "")].filter(Boolean).join(": "), 300);
-
-export const IMAGE_PULL = /ImagePullBackOff|ErrImagePull|InvalidImageName|ErrImageNeverPull/;
-
-function containerTrouble(container: Fields): PodTrouble[] {
-  const waiting = container.at("state").at("waiting");
-  const reason = waiting.text("reason");
-  if (!reason || reason === "ContainerCreating" || reason === "PodInitializing") return [];
-  const last = container.at("lastState").at("terminated");
-  const lastExit = last.isEmpty ? "" : ` (last exit: ${last.text("reason") ?? "code"} ${last.number("exitCode")})`;
-  const type = IMAGE_PULL.test(reason) ? "image-pull" : reason === "CrashLoopBackOff" ? "crash-loop" : "other";
-  return [{ type, text: describe(reason, waiting) + lastExit }];
-}
-
-function schedulingTrouble(condition: Fields): PodTrouble[] {
-  if (condition.raw.type !== "PodScheduled" || condition.raw.status !== "False") return [];
-  return [{ type: "unschedulable", text: describe(condition.text("reason") ?? "Unschedulable", condition) }];
 }
 
 export interface Node {

@@ -1,75 +1,187 @@
-import { SECOND } from "../base/duration.ts";
+import { readFile } from "node:fs/promises";
+import { createSecureContext, type SecureContext } from "node:tls";
+import { MINUTE, SECOND } from "../base/duration.ts";
 import { messageOf } from "../base/errors.ts";
-import { Fields, parseJson } from "../base/fields.ts";
-import { readBody, send } from "../base/http.ts";
-import { type Checkpoint, isStoragePath } from "../flink/checkpoint.ts";
-import type { JobStates } from "../flink/insight.ts";
+import { Fields, isRecord, parseJson, valueAt } from "../base/fields.ts";
+import { readBody, send, TimeoutError } from "../base/http.ts";
+import { firstLine } from "../base/text.ts";
+import { effectiveSettings, readConfigMap } from "../flink/config-maps.ts";
+import { RestFailure, type RestFault } from "../flink/insight.ts";
 import { KINDS } from "../flink/names.ts";
+import { excerpt } from "../flink/redact.ts";
 import type { FlinkResource } from "../flink/resource.ts";
-import { type OrUnknown, Unknown } from "../flink/unknown.ts";
+import { type Endpoint, endpointOf } from "../flink/rest-endpoint.ts";
+import { isUnknown } from "../flink/unknown.ts";
+import { ApiError } from "../kube/errors.ts";
 import { pathOf } from "../kube/kinds.ts";
 import type { Reader } from "./reader.ts";
+import { Recent } from "./recent.ts";
 
-const IN_CLUSTER_URL = "http://{name}-rest.{namespace}:{port}";
+export interface RestSettings {
+  flinkRestUrl?: string | undefined;
+  flinkRestTls?: Partial<Record<"caFile" | "certFile" | "keyFile" | "serverName", string | undefined>> | undefined;
+}
+
+const IN_CLUSTER_URL = "{scheme}://{name}-rest.{namespace}:{port}";
 const LIMITS = { timeoutMs: 5 * SECOND, maxBytes: 2 * 2 ** 20 };
+/** A longer pause between two requests breaks a run of hangs: nobody knows what happened in it. */
+const MAX_PAUSE = 2 * MINUTE;
+const CONFIG_KEPT = 5 * MINUTE;
+const NO_CHECKPOINTING = /Checkpointing (?:has not been|is not) enabled/;
+
+class RestError extends Error {
+  constructor(
+    readonly fault: RestFault,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+function faultOf(error: unknown, wasConnected: boolean): RestFault {
+  if (error instanceof RestError) return error.fault;
+  if (error instanceof TimeoutError) return wasConnected ? "hangs" : "unreachable";
+  const code = isRecord(error) ? String(error.code) : "";
+  return /CERT|SSL|TLS|SIGNATURE|ISSUER|EPROTO/.test(code) ? "tls" : "unreachable";
+}
 
 /** Flink's REST API. It only ever reads: a job cancelled behind the operator's back may restart with empty state. */
 export class FlinkRest {
   readonly #template: string | undefined;
+  readonly #tls: NonNullable<RestSettings["flinkRestTls"]>;
+  // Certificates rotate.
+  readonly #secureContext = new Recent<SecureContext>(MINUTE);
+  readonly #effectiveEndpoints = new Recent<Endpoint | undefined>(CONFIG_KEPT);
+  /** The few clusters that do not listen where their spec says. An entry goes with its copy of the resource. */
+  readonly #overrides = new WeakMap<FlinkResource, Endpoint>();
+  /** By the cluster's uid, in the order of their last hang. */
+  readonly #hangs = new Map<string, { since: number; lastAt: number }>();
 
   constructor(
     private readonly reader: Reader,
-    settings: { flinkRestUrl?: string | undefined },
+    settings: RestSettings,
     private readonly signal?: AbortSignal,
   ) {
     this.#template = settings.flinkRestUrl ?? (reader.client.transport.access.inCluster ? IN_CLUSTER_URL : undefined);
-  }
-
-  async jobs(cluster: FlinkResource): Promise<OrUnknown<JobStates>> {
-    try {
-      // Unlike the per-job paths, this one tells an unknown job from a JobManager that is not ready.
-      const overview = await this.get(cluster, "/jobs/overview");
-      if (!overview.has("jobs")) throw new Error("the reply is not a list of jobs");
-      return new Map(overview.list("jobs").map((job) => [job.requiredText("jid"), job.requiredText("state")]));
-    } catch (error) {
-      return new Unknown(`Flink's REST API gave no answer (${messageOf(error)})`);
-    }
-  }
-
-  /** Undefined when the job has none that could be restored, or when the JobManager does not say. */
-  async newestCheckpoint(cluster: FlinkResource, jobId: string): Promise<Checkpoint | undefined> {
-    try {
-      const statistics = await this.get(cluster, `/jobs/${encodeURIComponent(jobId)}/checkpoints`);
-      const completed = statistics.at("latest").at("completed");
-      const path = completed.text("external_path");
-      if (!path || !isStoragePath(path) || completed.flag("discarded")) return undefined;
-      const reported = completed.number("latest_ack_timestamp") ?? completed.number("trigger_timestamp") ?? Date.now();
-      return { path, completedAt: Math.max(0, Math.min(reported, Date.now())) };
-    } catch {
-      return undefined;
-    }
+    this.#tls = settings.flinkRestTls ?? {};
   }
 
   /** Rejects unless the JobManager answers 200. */
-  async get({ namespace, name, settings }: FlinkResource, path: string): Promise<Fields> {
-    const port = /^\d{1,5}$/.exec(String(settings.restPort?.value))?.[0] ?? "8081";
-    const { signal } = this;
-    if (!this.#template) {
-      const proxy = pathOf(KINDS.Service, namespace, `${name}-rest:${port}`, "proxy");
-      // JobManagers that hang must not fill the queue that fixes go through.
-      return new Fields(await this.reader.client.once(proxy + path, { ...LIMITS, signal, skipsQueue: true }));
+  async get(cluster: FlinkResource, path: string): Promise<Fields> {
+    const tried = this.#overrides.get(cluster) ?? endpointOf(cluster.settings);
+    try {
+      return await this.#request(cluster, tried, path);
+    } catch (error) {
+      // The operator's defaults may set TLS or the port. Only a cluster that fails us is worth the read that tells.
+      const other = await this.#otherEndpoint(cluster, tried, error);
+      if (!other) throw error;
+      this.#overrides.set(cluster, other);
+      return this.#request(cluster, other, path);
     }
-    const base = fillRestUrl(this.#template, { name, namespace, port }).replace(/\/$/, "");
-    // No keep-alive: a socket for each of thousands of JobManagers costs more than it saves.
-    const response = await send(new URL(base + path), { timeoutMs: LIMITS.timeoutMs, agent: false, signal });
-    const body = await readBody(response, LIMITS.maxBytes);
-    if (response.statusCode !== 200) throw new Error(`status ${response.statusCode}`);
-    return new Fields(parseJson(body));
+  }
+
+  /** Never rejects. Undefined when the path is about checkpoints, and the job takes none. */
+  async ask(cluster: FlinkResource, path: string): Promise<Fields | RestFailure | undefined> {
+    const startedAt = Date.now();
+    try {
+      const answer = await this.get(cluster, path);
+      this.#hangs.delete(cluster.uid);
+      return answer;
+    } catch (error) {
+      const [fault, message] = [faultOf(error, false), messageOf(error)];
+      if (fault !== "hangs") this.#hangs.delete(cluster.uid);
+      if (NO_CHECKPOINTING.test(message)) return undefined;
+      const why = `Flink's REST API gave no answer (${excerpt(firstLine(message), 200)})`;
+      return new RestFailure(fault, why, fault === "hangs" ? this.#noteHang(cluster.uid, startedAt) : 0);
+    }
+  }
+
+  /** Returns for how long every request has hung. */
+  #noteHang(uid: string, startedAt: number): number {
+    const now = Date.now();
+    for (const [other, { lastAt }] of this.#hangs) {
+      if (now - lastAt <= MAX_PAUSE) break;
+      this.#hangs.delete(other);
+    }
+    const since = this.#hangs.get(uid)?.since ?? startedAt;
+    this.#hangs.delete(uid);
+    this.#hangs.set(uid, { since, lastAt: now });
+    return now - since;
+  }
+
+  async #otherEndpoint(cluster: FlinkResource, tried: Endpoint, error: unknown): Promise<Endpoint | undefined> {
+    const isFixed = this.#template !== undefined && !/\{(scheme|port)\}/.test(this.#template);
+    if (isFixed || this.signal?.aborted || faultOf(error, false) === "status") return undefined;
+    const { namespace, name, uid, reconciledAt } = cluster;
+    const effective = await this.#effectiveEndpoints.get(`${uid}/${reconciledAt}`, async () => {
+      const configMap = await this.reader.get("ConfigMap", namespace, `flink-config-${name}`, readConfigMap);
+      const settings = configMap && !isUnknown(configMap) ? effectiveSettings(configMap) : undefined;
+      return settings && endpointOf(settings);
+    });
+    return effective?.scheme === tried.scheme && effective.port === tried.port ? undefined : effective;
+  }
+
+  async #request({ namespace, name }: FlinkResource, endpoint: Endpoint, path: string): Promise<Fields> {
+    if (!this.#template) return this.#requestThroughProxy(namespace, name, endpoint, path);
+    const url = new URL(fillRestUrl(this.#template, { name, namespace, ...endpoint }).replace(/\/$/, "") + path);
+    const tls = url.protocol === "https:" ? await this.#tlsOptions() : {};
+    let wasConnected = false;
+    const beforeSend = (): void => {
+      wasConnected = true;
+    };
+    try {
+      // No keep-alive: a socket for each of thousands of JobManagers costs more than it saves.
+      const options = { ...tls, timeoutMs: LIMITS.timeoutMs, agent: false, signal: this.signal, beforeSend };
+      const response = await send(url, options);
+      const body = parseJson(await readBody(response, LIMITS.maxBytes));
+      if (response.statusCode === 200) return new Fields(body);
+      const errors = valueAt(body, ["errors"]);
+      const detail = Array.isArray(errors) ? `: ${firstLine(String(errors[0]))}` : "";
+      throw new RestError("status", `status ${response.statusCode}${detail}`);
+    } catch (error) {
+      throw new RestError(faultOf(error, wasConnected), messageOf(error));
+    }
+  }
+
+  /** The proxy does not say whether it got a connection, so its time-outs never count as a hang. */
+  async #requestThroughProxy(
+    namespace: string,
+    name: string,
+    { scheme, port }: Endpoint,
+    path: string,
+  ): Promise<Fields> {
+    const proxy = pathOf(
+      KINDS.Service,
+      namespace,
+      `${scheme === "https" ? "https:" : ""}${name}-rest:${port}`,
+      "proxy",
+    );
+    try {
+      // JobManagers that hang must not fill the queue that fixes go through.
+      const call = { ...LIMITS, signal: this.signal, skipsQueue: true };
+      return new Fields(await this.reader.client.once(proxy + path, call));
+    } catch (error) {
+      const status = error instanceof ApiError ? error.status : 503;
+      throw new RestError(status === 503 ? "unreachable" : status === 403 ? "not-asked" : "status", messageOf(error));
+    }
+  }
+
+  async #tlsOptions(): Promise<{ secureContext: SecureContext; servername: string | undefined }> {
+    const { caFile, certFile, keyFile, serverName } = this.#tls;
+    try {
+      const secureContext = await this.#secureContext.get("", async () => {
+        const [ca, cert, key] = await Promise.all([caFile, certFile, keyFile].map((file) => file && readFile(file)));
+        return createSecureContext({ ca, cert, key });
+      });
+      return { secureContext, servername: serverName };
+    } catch (error) {
+      throw new RestError("tls", `a file of flinkRestTls cannot be used: ${messageOf(error)}`);
+    }
   }
 }
 
-function fillRestUrl(template: string, values: Record<"name" | "namespace" | "port", string>): string {
-  return template.replace(/\{(name|namespace|port)\}/g, (_, key: keyof typeof values) =>
+function fillRestUrl(template: string, values: Record<"scheme" | "name" | "namespace" | "port", string>): string {
+  return template.replace(/\{(scheme|name|namespace|port)\}/g, (_, key: keyof typeof values) =>
     encodeURIComponent(values[key]),
   );
 }

@@ -4,12 +4,17 @@ import type { OperatorEvent } from "../../flink/events.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { isDeleting, isWanted, jobManagerOf } from "../../flink/state.ts";
 import { isUnknown } from "../../flink/unknown.ts";
+import { adviceFor } from "../causes/causes.ts";
 import type { Context, Rule } from "../rule.ts";
 import { alert } from "../shared/diagnoses.ts";
 import { describeEvent, isRecent, knownEvents } from "../shared/history.ts";
 
 const CONFLICT = /([\w.]+) "([^"]+)" already exists/;
 const TIME_TO_NOTICE = MINUTE;
+const LEFTOVER_ADVICE =
+  "See who owns the object that is in the way, and who keeps creating it: kubectl get deployments,services -n {namespace} -l app={cluster} -o yaml";
+const MISSING_ADVICE =
+  "Find out what deletes the Deployment, such as a GitOps tool that prunes it: kubectl get events -n {namespace} --field-selector involvedObject.name={cluster}";
 
 const isLoopEvent = ({ warning, reason, message }: OperatorEvent): boolean =>
   warning && (reason === "Missing" || message.includes("already exists"));
@@ -36,14 +41,17 @@ export const missingLoop: Rule = {
       : "The operator keeps finding the JobManager Deployment missing.";
     return {
       since: Math.min(...repeating.map(({ firstAt }) => firstAt)),
-      diagnose: () =>
-        alert(reason, [
+      diagnose: () => ({
+        cause: conflict ? "leftover-object" : "deployment-missing",
+        advice: adviceFor(resource, conflict ? LEFTOVER_ADVICE : MISSING_ADVICE),
+        ...alert(reason, [
           ...events.map(describeEvent),
           "No object that could safely be fixed exists right now",
           !resource.job &&
             conflict?.[2] === resource.name &&
             "Under operator 1.13 or 1.14 this is FLINK-39559, which 1.15 cures",
         ]),
+      }),
     };
   },
 };

@@ -1,0 +1,134 @@
+import { type Fields, MalformedError } from "../base/fields.ts";
+import { isStoragePath } from "./checkpoint.ts";
+import { excerpt } from "./redact.ts";
+import { exceptionChain } from "./root-cause.ts";
+
+/** The paths of Flink's REST API that we read. */
+export const REST_PATHS = {
+  // Unlike the per-job paths, this one tells an unknown job from a JobManager that is not ready.
+  overview: "/jobs/overview",
+  checkpoints: (jobId: string) => `/jobs/${encodeURIComponent(jobId)}/checkpoints`,
+  checkpointConfig: (jobId: string) => `/jobs/${encodeURIComponent(jobId)}/checkpoints/config`,
+  // Flink keeps 16 by default.
+  exceptions: (jobId: string, most = 16) => `/jobs/${encodeURIComponent(jobId)}/exceptions?maxExceptions=${most}`,
+} as const;
+
+/** The state of each job that a JobManager knows, by job id. */
+export type JobStates = ReadonlyMap<string, string>;
+
+export interface TaskCounts {
+  /** Flink's own word for the job, where the operator says CREATED until every task runs. */
+  state: string;
+  total: number;
+  running: number;
+  /** They have a slot, and are being deployed or are restoring their state. */
+  starting: number;
+  /** They have asked for a slot and have none. */
+  waiting: number;
+}
+
+export interface CheckpointStats {
+  completed: number;
+  failed: number;
+  restored: number;
+  /** At least this many have failed since the last that completed. */
+  failedInARow: number;
+  /** It has a path only if it can be restored. */
+  lastCompleted: { path: string | undefined; at: number; durationMs: number } | undefined;
+  lastFailure: { message: string; at: number } | undefined;
+  lastRestoredAt: number | undefined;
+  lastSavepointAt: number | undefined;
+}
+
+export interface CheckpointConfig {
+  /** The least time from one checkpoint to the next. */
+  intervalMs: number;
+  timeoutMs: number;
+}
+
+export interface Failures {
+  /** Newest first. Each made the job, or a region of it, restart or fail. */
+  entries: { at: number; chain: string[] }[];
+  /** Older ones may have been dropped. */
+  isFull: boolean;
+}
+
+const FULL_HISTORY = 16;
+
+function expecting(answer: Fields, key: string): Fields {
+  if (!answer.has(key)) throw new MalformedError(`the reply has no ${key}`);
+  return answer;
+}
+
+export const readJobStates = (overview: Fields): JobStates =>
+  new Map(
+    expecting(overview, "jobs")
+      .list("jobs")
+      .map((job) => [excerpt(job.requiredText("jid"), 64), excerpt(job.requiredText("state"), 32)]),
+  );
+
+export function readTasks(overview: Fields, jobId: string): TaskCounts | undefined {
+  const job = expecting(overview, "jobs")
+    .list("jobs")
+    .find(({ raw }) => raw.jid === jobId);
+  if (!job) return undefined;
+  const tasks = expecting(job, "tasks").at("tasks");
+  const count = (state: string): number => tasks.number(state) ?? 0;
+  return {
+    state: excerpt(job.requiredText("state"), 32),
+    total: count("total"),
+    running: count("running"),
+    starting: count("deploying") + count("initializing"),
+    waiting: count("scheduled"),
+  };
+}
+
+export function readCheckpointStats(answer: Fields): CheckpointStats {
+  const [counts, latest] = [expecting(answer, "counts").at("counts"), answer.at("latest")];
+  const [completed, failed] = [latest.at("completed"), latest.at("failed")];
+  const endOf = (checkpoint: Fields): number | undefined =>
+    checkpoint.number("latest_ack_timestamp") ?? checkpoint.number("trigger_timestamp");
+  const [path, completedAt] = [completed.text("external_path"), endOf(completed)];
+  const isFailedSince = (checkpoint: Fields): boolean =>
+    checkpoint.raw.status === "FAILED" &&
+    !checkpoint.raw.is_savepoint &&
+    (checkpoint.number("id") ?? 0) > (completed.number("id") ?? 0);
+  return {
+    completed: counts.number("completed") ?? 0,
+    failed: counts.number("failed") ?? 0,
+    restored: counts.number("restored") ?? 0,
+    failedInARow: answer.list("history").filter(isFailedSince).length,
+    lastCompleted:
+      completedAt === undefined
+        ? undefined
+        : {
+            path: path && isStoragePath(path) && !completed.flag("discarded") ? path : undefined,
+            at: completedAt,
+            durationMs: completed.number("end_to_end_duration") ?? 0,
+          },
+    lastFailure: failed.isEmpty
+      ? undefined
+      : { message: excerpt(failed.text("failure_message") ?? ""), at: failed.number("failure_timestamp") ?? 0 },
+    lastRestoredAt: latest.at("restored").number("restore_timestamp"),
+    lastSavepointAt: endOf(latest.at("savepoint")),
+  };
+}
+
+export const readCheckpointConfig = (answer: Fields): CheckpointConfig => ({
+  intervalMs: Math.max(expecting(answer, "interval").number("interval") ?? 0, answer.number("min_pause") ?? 0),
+  timeoutMs: answer.number("timeout") ?? 0,
+});
+
+export function readFailures(answer: Fields): Failures {
+  const history = expecting(answer, "exceptionHistory").at("exceptionHistory");
+  const entries = history.list("entries").slice(0, FULL_HISTORY);
+  return {
+    entries: entries
+      .map((entry) => ({
+        at: entry.number("timestamp") ?? 0,
+        chain: exceptionChain(entry.text("stacktrace") ?? entry.text("exceptionName") ?? ""),
+      }))
+      .sort((a, b) => b.at - a.at),
+    isFull: entries.length === FULL_HISTORY || history.flag("truncated") === true,
+  };
+}

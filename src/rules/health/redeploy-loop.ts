@@ -1,0 +1,76 @@
+import runbook from "../../../runbooks/redeploy-loop.md";
+import { MINUTE } from "../../base/duration.ts";
+import { newest, type OperatorEvent, repeatsSince } from "../../flink/events.ts";
+import type { FlinkResource } from "../../flink/resource.ts";
+import { endedByItself, isWanted } from "../../flink/state.ts";
+import { isUnknown } from "../../flink/unknown.ts";
+import { adviceFor } from "../causes/causes.ts";
+import { alertWithCause, investigate } from "../causes/investigate.ts";
+import { RESOURCE } from "../causes/known-causes.ts";
+import type { Context, Diagnosis, Rule } from "../rule.ts";
+import { knownEvents } from "../shared/history.ts";
+import { describeState, isClusterDown, isUp, JOB_KINDS } from "./outage.ts";
+import { describeSpecChange, describeStableVersion, lastSpecChange } from "./versions.ts";
+
+const THRESHOLDS = { deployments: 3, windowMinutes: 15 };
+const QUIET = 5 * MINUTE;
+/** The warnings after which the operator deploys again. */
+const TRIGGERS = ["Error", "ClusterDeploymentException", "RestartUnhealthyJob", "RecoverDeployment"];
+
+const triggersOf = (resource: FlinkResource, context: Context): OperatorEvent[] =>
+  knownEvents(resource, context).filter(({ warning, reason }) => warning && TRIGGERS.includes(reason));
+
+const isQuiet = (triggers: OperatorEvent[], { now }: Context): boolean => now - (newest(triggers)?.lastAt ?? 0) > QUIET;
+
+export const redeployLoop: Rule = {
+  id: "redeploy-loop",
+  kinds: JOB_KINDS,
+  after: 3 * MINUTE,
+  severity: "critical",
+  thresholds: THRESHOLDS,
+  runbook,
+  permissions: [],
+
+  detect(resource, context, { after, thresholds }) {
+    const triggers = triggersOf(resource, context);
+    if (isQuiet(triggers, context) || !isWanted(resource) || isClusterDown(resource, context)) return undefined;
+    const { deployments, windowMinutes } = { ...THRESHOLDS, ...thresholds };
+    const from = context.now - windowMinutes * MINUTE;
+    const recent = triggers.filter(({ lastAt }) => lastAt >= from);
+    const since = Math.min(...recent.map(({ firstAt }) => firstAt));
+    // A few tries that then succeed are no loop.
+    const hasLasted = (newest(recent)?.lastAt ?? 0) - since >= after;
+    const hasFinished = resource.jobState === "FINISHED" && !resource.error && endedByItself(resource, context.cache);
+    if (repeatsSince(recent, from) < deployments || (!hasLasted && isUp(resource)) || (resource.job && hasFinished))
+      return undefined;
+    return { since, diagnose: () => diagnose(resource, context, from, deployments) };
+  },
+
+  isCured: (resource, context) =>
+    isWanted(resource) && !isQuiet(triggersOf(resource, context), context) ? false : undefined,
+};
+
+async function diagnose(
+  resource: FlinkResource,
+  context: Context,
+  from: number,
+  threshold: number,
+): Promise<Diagnosis | undefined> {
+  const submits = await context.lookups.frequentEvents(resource, "Submit");
+  if (isUnknown(submits)) return undefined;
+  const changes = knownEvents(resource, context).filter(({ reason }) => reason === "SpecChanged");
+  // Each edit of the spec earns one deployment.
+  if (repeatsSince(submits, from) - changes.filter(({ lastAt }) => lastAt >= from).length < threshold) return undefined;
+  const change = lastSpecChange(resource, context);
+  return alertWithCause(
+    "The operator deploys it again and again",
+    [
+      `The operator's Events count ${repeatsSince(submits, 0)} deployments`,
+      change && describeSpecChange(change),
+      describeState(resource),
+      !isUp(resource) && describeStableVersion(resource),
+    ],
+    await investigate(resource, context),
+    { cause: "unknown", advice: adviceFor(resource, `The Events say why each try ends: ${RESOURCE}`) },
+  );
+}
