@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from "node:util";
+
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 
 export class MalformedError extends Error {}
@@ -16,6 +18,10 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** Equal as JSON, in which a field that is undefined is absent and the order of keys means nothing. */
+export const isSameJson = (a: unknown, b: unknown): boolean =>
+  isDeepStrictEqual(JSON.parse(JSON.stringify(a)), JSON.parse(JSON.stringify(b)));
 
 const NOTHING: Record<string, unknown> = Object.freeze({});
 

@@ -1,3 +1,4 @@
+import { SYSTEM_CLOCK } from "../base/clock.ts";
 import { UserError } from "../base/errors.ts";
 import type { Config } from "../config/schema.ts";
 import { liveAccess } from "../detect/lookups.ts";
@@ -9,11 +10,14 @@ import { auditLog } from "../notify/audit-log.ts";
 import { KubernetesEvents } from "../notify/kubernetes-events.ts";
 import { createLog } from "../notify/logger.ts";
 import { findOperatorVersion } from "../observe/live-snapshot.ts";
-import { readAfresh, type Surroundings } from "../remediate/confirm.ts";
+import { confirmWith, type FreshContext, freshContextOf } from "../remediate/confirm.ts";
 import { Executor, type Outcome } from "../remediate/execute.ts";
+import { Reconciler } from "../remediate/reconcile.ts";
 import { Recorder } from "../remediate/recorder.ts";
 import { Writer } from "../remediate/writer.ts";
-import type { Context } from "../rules/rule.ts";
+import type { Memory } from "../rules/rule.ts";
+import { FORMAT_VERSION } from "../store/document.ts";
+import { findLeader } from "../store/leader.ts";
 import { type Connection, publishedConfig, requireLedger } from "./connection.ts";
 import { DECLINED, OK } from "./exit-codes.ts";
 import { print } from "./terminal.ts";
@@ -22,12 +26,13 @@ import { print } from "./terminal.ts";
 export interface Workbench {
   by: string;
   policy: Config;
-  surroundings: Surroundings;
   writer: Writer;
-  recorder: Recorder;
   executor: Executor;
-  look(): Promise<{ resource: FlinkResource | undefined; context: Context }>;
-  /** Stores the ledger and writes the Events. */
+  reconciler: Reconciler;
+  freshContext: FreshContext;
+  /** Stores what has changed, reads the store again, and finds out whether a daemon is running. */
+  refresh(): Promise<void>;
+  /** Stores what has changed, and writes the Events. */
   finish(): Promise<void>;
 }
 
@@ -37,32 +42,55 @@ export async function openWorkbench(
   hasOwnPolicy: boolean,
 ): Promise<Workbench> {
   requireLedger(ledger);
-  const { tables } = ledger;
+  const { tables, storage } = ledger;
+  let hasDaemon = (await findLeader(client, storage.namespace)) !== undefined;
+  if (hasDaemon && ledger.storedVersion < FORMAT_VERSION && !config.forcesDryRun) {
+    throw new UserError(
+      "the running daemon is an older release, and a write of ours would stop its fixes. Upgrade it first, or use that release's command.",
+    );
+  }
   const published = hasOwnPolicy ? undefined : publishedConfig(ledger);
   const policy = published ?? config;
-  const surroundings: Surroundings = {
-    lookups: liveAccess(client, config).lookups,
-    operatorVersion:
-      config.operatorVersion ?? published?.operatorVersion ?? (await findOperatorVersion(client, [name.namespace])),
-    memory: { observation: (uid) => tables.observations.get(uid), writes: (of) => tables.writesTo(of) },
-  };
+  const { lookups } = liveAccess(client, config);
+  const operatorVersion =
+    config.operatorVersion ?? published?.operatorVersion ?? (await findOperatorVersion(client, [name.namespace]));
+  const memory: Memory = { observation: (uid) => tables.observations.get(uid), writes: (of) => tables.writesTo(of) };
+  const clock = SYSTEM_CLOCK;
+  const freshContext = freshContextOf(client, () => ({ lookups, operatorVersion, memory, now: clock.now() }));
+
   const log = createLog(process.stderr);
   const events = new KubernetesEvents(client, log);
   const origin = {
     clusterName: config.clusterName ?? client.transport.access.clusterName,
     runbookUrl: config.runbookUrl,
+    stateNamespace: storage.namespace,
   };
-  const recorder = new Recorder({ ledger, log, reporters: [auditLog(log, origin), events] });
-  const writer = new Writer(client);
+  const recorder = new Recorder({ store: ledger, clock, log, reporters: [auditLog(log, origin), events] });
+  const parts = { store: ledger, writer: new Writer(client), recorder, config: policy, clock };
+  const executor = new Executor(parts);
+  const reconciler = new Reconciler({
+    ...parts,
+    executor,
+    log,
+    confirm: confirmWith(client, freshContext, policy),
+    context: freshContext,
+    verifies: () => !hasDaemon && !config.forcesDryRun,
+    isActive: () => true,
+    mayValidate: () => {},
+  });
   return {
     by: await whoAmI(client),
     policy,
-    surroundings,
-    writer,
-    recorder,
-    executor: new Executor({ ledger, writer, recorder, config: policy }),
-    look: () => readAfresh(client, name, surroundings),
-    finish: () => ledger.saved(0).then(() => events.drain()),
+    writer: parts.writer,
+    executor,
+    reconciler,
+    freshContext,
+    async refresh() {
+      await ledger.open();
+      requireLedger(ledger);
+      hasDaemon = (await findLeader(client, storage.namespace)) !== undefined;
+    },
+    finish: () => ledger.saved().then(() => events.drain()),
   };
 }
 

@@ -1,18 +1,16 @@
-import { formatDuration, SECOND } from "../base/duration.ts";
+import { formatDuration, formatTime, SECOND } from "../base/duration.ts";
 import { newId } from "../base/ids.ts";
 import { sleep } from "../base/sleep.ts";
 import { afterOf } from "../config/policy.ts";
-import { evaluate, findCleanup } from "../detect/evaluate.ts";
-import { checkIgnore } from "../detect/ignore.ts";
 import { type ResourceName, titleOf } from "../flink/names.ts";
-import { checkGates } from "../gates/gates.ts";
-import { confirm } from "../remediate/confirm.ts";
-import { awaitsVerification, continuing, unfinishedAttempt } from "../remediate/continuation.ts";
-import { stepsToTake } from "../remediate/execute.ts";
+import { isIrreversible } from "../plan/step.ts";
+import { planIdFor } from "../remediate/attempt.ts";
+import type { Consent } from "../remediate/decide.ts";
+import type { Result } from "../remediate/reconcile.ts";
+import { isBeingVerified } from "../store/records.ts";
 import { checkRestorePath, decline, openWorkbench, reportOutcome, requireResource, type Workbench } from "./by-hand.ts";
 import { type Connection, withTarget } from "./connection.ts";
-import { OK } from "./exit-codes.ts";
-import { awaitVerdict, catchUp } from "./fix-verification.ts";
+import { DECLINED, OK } from "./exit-codes.ts";
 import type { Flags } from "./flags.ts";
 import { ask, describeFinding, print } from "./terminal.ts";
 
@@ -26,77 +24,96 @@ export function fix(target: string, flags: FixFlags): Promise<number> {
   return withTarget(target, flags, async (connection, name) => {
     const bench = await openWorkbench(connection, name, flags.config !== undefined);
     try {
-      if (!connection.config.forcesDryRun) await catchUp(connection, bench, name);
       const exitCode = await fixOnce(connection, bench, name, flags);
-      return exitCode === OK && flags.wait ? await awaitVerdict(connection, bench, name) : exitCode;
+      return exitCode === OK && flags.wait ? await awaitVerification(connection, bench, name) : exitCode;
     } finally {
       await bench.finish();
     }
   });
 }
 
+/** Reconciles once to find the plan, and once more with the person's agreement to it. */
 async function fixOnce(
-  { client, config, ledger }: Connection,
+  { config, ledger }: Connection,
   bench: Workbench,
   name: ResourceName,
   flags: FixFlags,
 ): Promise<number> {
-  const { tables } = ledger;
-  const { policy, by } = bench;
-  const { resource, context } = await bench.look();
-  const cleanup = await findCleanup(name, resource, context);
-  const evaluation =
-    resource || !cleanup ? await evaluate(requireResource(resource, name), context, policy) : undefined;
-  const found = evaluation?.finding ?? cleanup;
-  if (!found && evaluation?.waiting) {
-    return decline(
-      `${evaluation.waiting.rule.id} acts only if this state lasts another ${formatDuration(evaluation.waiting.until - context.now)}`,
-    );
-  }
-  if (!found) {
-    print(`${titleOf(name)} has nothing to fix.`);
-    return OK;
-  }
-  checkRestorePath(flags.from, found.restoreTemplate !== undefined);
-  const finding = continuing(found, unfinishedAttempt(found, tables, context.now));
-  const steps = stepsToTake(finding, flags.from);
+  const { reconciler, policy, by } = bench;
+  const startedAt = Date.now();
+  const storm = ledger.tables.stormAt(startedAt);
+  const consent: Consent = { by, from: flags.from, despiteStorm: storm?.since, isDryRun: config.forcesDryRun };
+  const preview = await reconciler.reconcile(name, consent);
+  if (!preview.response) return reportNoFinding(name, preview);
+
+  const { finding, steps, block } = preview.response.decision;
+  checkRestorePath(flags.from, finding.restoreTemplate !== undefined);
   print(
     ...describeFinding(finding.rule.id, { ...finding, steps, verdict: flags.from ? "approve" : finding.verdict }),
     "",
   );
-
-  const check = () =>
-    checkGates({ finding: { ...finding, steps }, tables, config: policy, now: Date.now(), isByHand: true });
-  const block = (await checkIgnore(finding, resource, context.lookups)) ?? check();
-  if (steps.length === 0) return decline(`there is no safe plan. See: flink-remediator explain ${finding.rule.id}`);
-  if (block) return decline(block.reason);
-  if (awaitsVerification(finding, tables))
-    return decline("this fix was applied a moment ago, and is still being verified");
-  if (config.forcesDryRun) {
+  if (block?.gate === "person") {
+    const wayOut = finding.restoreTemplate ? "Name a checkpoint with --from, or see" : "See";
+    return decline(`there is no safe plan. ${wayOut}: flink-remediator explain ${finding.rule.id}`);
+  }
+  if (block?.gate === "mode") {
     print(`This is a dry run, so nothing was changed. ${await bench.writer.validate(steps, () => {})}`);
     return OK;
   }
+  if (block && block.gate !== "approval") return decline(block.reason);
+  if (storm && steps.some(isIrreversible)) {
+    print(
+      `There is a storm: ${storm.resources} resources have gone wrong since ${formatTime(storm.since)}, perhaps for one cause. This fix has no undo.`,
+    );
+  }
   if (!flags.yes && !(await ask("Apply this?"))) return decline("you did not agree");
   // With no timestamp to go by, seeing the state twice is the only proof that it lasts.
-  const remaining = evaluation?.isUntimed ? context.now + afterOf(policy, finding.rule) - Date.now() : 0;
+  const remaining = preview.evaluation?.isUntimed ? startedAt + afterOf(policy, finding.rule) - Date.now() : 0;
   if (remaining > 5 * SECOND) print(`Waiting ${formatDuration(remaining)}, to see that the state lasts.`);
   await sleep(Math.max(0, remaining));
 
-  const approval = finding.verdict === "fix" ? undefined : { id: newId(), by, at: Date.now(), from: flags.from };
-  const again = () => confirm(finding, client, bench.surroundings, policy);
-  const result = await bench.executor.carryOut({
-    finding,
-    resource,
-    mode: "enforce",
-    by,
-    approval,
-    check,
-    confirm: again,
-  });
+  const agreed = { id: newId(), at: Date.now(), planId: planIdFor(finding) };
+  const { decision, outcome } = (await reconciler.reconcile(name, { ...consent, agreed })).response ?? {};
+  if (!outcome && decision?.block && planIdFor(decision.finding) === agreed.planId)
+    return decline(decision.block.reason);
   return reportOutcome(
-    result,
+    outcome ?? { outcome: "stale" },
     flags.wait || finding.purpose === "cleanup"
       ? "Applied."
       : "Applied. A running daemon verifies it; without one, run this again with --wait.",
   );
+}
+
+function reportNoFinding(name: ResourceName, { resource, evaluation }: Result): number {
+  requireResource(resource, name);
+  const { waiting, failures = [] } = evaluation ?? {};
+  if (failures.length > 0) return decline(failures.join("; "));
+  if (waiting)
+    return decline(
+      `${waiting.rule.id} acts only if this state lasts another ${formatDuration(waiting.until - Date.now())}`,
+    );
+  print(`${titleOf(name)} has nothing to fix.`);
+  return OK;
+}
+
+async function awaitVerification({ ledger }: Connection, bench: Workbench, name: ResourceName): Promise<number> {
+  const awaited = ledger.tables.actionsFor(name).findLast(isBeingVerified);
+  if (!awaited) return OK;
+  print("Waiting for the resource to become healthy and stay so.");
+  const current = () => ledger.tables.actions.get(awaited.id);
+  for (let action = current(); action && isBeingVerified(action); action = current()) {
+    await sleep(SECOND);
+    await bench.refresh();
+    // With no plan agreed, this only verifies.
+    await bench.reconciler.reconcile(name, { by: bench.by });
+  }
+  const phase = current()?.phase;
+  print(
+    phase === "verified"
+      ? "Verified."
+      : phase === "failed"
+        ? "The fix did not work."
+        : "The fix could not be verified.",
+  );
+  return phase === "verified" ? OK : DECLINED;
 }

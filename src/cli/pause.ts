@@ -3,8 +3,8 @@ import { UserError } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
 import { whoAmI } from "../kube/access.ts";
 import { PAUSE_KEY } from "../store/controls.ts";
+import { findLeader } from "../store/leader.ts";
 import type { Pause } from "../store/records.ts";
-import { CURRENT } from "../store/tables.ts";
 import { withConnection } from "./connection.ts";
 import { OK } from "./exit-codes.ts";
 import type { Flags } from "./flags.ts";
@@ -17,18 +17,22 @@ export function pause(flags: Flags & { reason: string; for?: string }): Promise<
   if (length !== undefined && (length <= 0 || length > 365 * DAY))
     throw new UserError(`--for must be ${DURATION_HINT}, up to 365d`);
 
-  return withConnection(flags, async ({ client, ledger }) => {
-    const [by, at] = [await whoAmI(client), Date.now()];
-    const record: Pause = { id: newId(), by, at, reason, until: length && at + length };
-    await ledger.storage.setControls({ [PAUSE_KEY]: record });
-    print(
-      `Paused by ${by} until ${record.until ? formatTime(record.until) : "someone runs resume"}. Detection and alerts go on.`,
-    );
-    if (!ledger.problem && !ledger.tables.daemons.get(CURRENT)) {
+  return withConnection(
+    flags,
+    async ({ client, ledger }) => {
+      const [by, at] = [await whoAmI(client), Date.now()];
+      const record: Pause = { id: newId(), by, at, reason, until: length && at + length };
+      await ledger.setControls({ [PAUSE_KEY]: record });
       print(
-        `No daemon has used the ledger in ${ledger.storage.namespace} yet. If one runs elsewhere, pass --state-namespace.`,
+        `Paused by ${by} until ${record.until ? formatTime(record.until) : "someone runs resume"}. Detection and alerts go on.`,
       );
-    }
-    return OK;
-  });
+      const { namespace } = ledger.storage;
+      if ((await findLeader(client, namespace).catch(() => "unknown")) === undefined)
+        print(
+          `No daemon is running for the ledger in ${namespace}. If one runs elsewhere, it is not paused: pass --state-namespace.`,
+        );
+      return OK;
+    },
+    true,
+  );
 }

@@ -10,7 +10,7 @@ import { print } from "./terminal.ts";
 
 export function resume(flags: Flags): Promise<number> {
   return withConnection(flags, async ({ client, ledger }) => {
-    const { tables, storage } = ledger;
+    const { tables } = ledger;
     const record: Resume = { id: newId(), by: await whoAmI(client), at: Date.now() };
     const lifted = [
       ...(pauseAt(tables.controls, record.at) ? ["the pause"] : []),
@@ -18,7 +18,7 @@ export function resume(flags: Flags): Promise<number> {
         ({ id }) => `the breaker of ${id}`,
       ),
     ];
-    await storage.setControls({ [PAUSE_KEY]: null, [RESUME_KEY]: record });
+    await ledger.setControls({ [PAUSE_KEY]: null, [RESUME_KEY]: record });
     print(
       `Resumed by ${record.by}${lifted.length > 0 ? `, which lifts ${lifted.join(" and ")}` : ""}. What was given up is tried again, within the limits.`,
     );

@@ -17,6 +17,7 @@ export async function run(flags: Flags): Promise<number> {
   const listen = config.listen ?? { host: client.transport.access.inCluster ? "" : "127.0.0.1", port: 8080 };
   const log = createLog(process.stdout);
   const daemon = new Daemon(client, config, log, listen);
+  process.stdout.on("error", (error) => daemon.loseAuditLog(error));
   const { registry, cluster, stateNamespace } = daemon.parts;
   const server = await serve(listen, { registry, staleWatches: () => cluster.staleWatches });
 

@@ -1,19 +1,18 @@
-import { UserError } from "../base/errors.ts";
 import { titleOf } from "../flink/names.ts";
 import { labelled } from "../notify/payload.ts";
-import { withConnection } from "./connection.ts";
+import { gatherStatus, type StatusReport } from "../status/overview.ts";
+import { publishedConfig, requireLedger, withConnection } from "./connection.ts";
 import { ERROR, OK } from "./exit-codes.ts";
 import type { Flags } from "./flags.ts";
-import { gatherStatus, type StatusReport } from "./status-report.ts";
 import { print, printJson } from "./terminal.ts";
 
 const HISTORY_SHOWN = 15;
 
 export function status(flags: Flags & { output: "table" | "json" }): Promise<number> {
-  return withConnection(flags, async (connection) => {
-    const { problem, isUnreadable } = connection.ledger;
-    if (problem && !isUnreadable) throw new UserError(problem);
-    const report = await gatherStatus(connection);
+  return withConnection(flags, async ({ client, config, ledger }) => {
+    const { problem, isUnreadable } = ledger;
+    if (!isUnreadable) requireLedger(ledger);
+    const report = await gatherStatus(client, ledger, config, publishedConfig(ledger));
     if (flags.output === "json") printJson(report);
     else for (const line of describe(report)) print(line);
     return problem ? ERROR : OK;
@@ -30,7 +29,7 @@ function describe(report: StatusReport): string[] {
     Ledger: ledger.problem ?? `in namespace ${report.stateNamespace}`,
     Mode: `${mode ?? "unknown"}${exceptions.length > 0 ? ` (${exceptions.join(", ")})` : ""}`,
     Pause: pause
-      ? `paused by ${pause.by} since ${pause.since}${pause.until ? ` until ${pause.until}` : ""}: ${pause.reason}`
+      ? `paused by ${pause.by}${pause.since ? ` since ${pause.since}` : ""}${pause.until ? ` until ${pause.until}` : ""}: ${pause.reason}`
       : "no",
     Freeze: freeze ? `until ${freeze.until}: ${freeze.reason}` : "no",
     Storm: storm ? `${storm.resources} resources; fixes with no undo are held until ${storm.until}` : "no",
@@ -51,8 +50,9 @@ function describe(report: StatusReport): string[] {
     ...section(
       "Open incidents",
       report.incidents.flatMap((each) => [
-        `${titleOf(each)}: ${each.rule} (${each.verdict}, ${each.mode}) since ${each.since}`,
+        `${titleOf(each)}: ${each.rule} (${each.verdict}, ${each.mode}, ${each.phase}) since ${each.since}`,
         `  ${each.reason}`,
+        ...(each.checkpoint ? [`  Last checkpoint seen: ${each.checkpoint}`] : []),
         `  Waiting (${each.waitingFor.gate}): ${each.waitingFor.reason}`,
       ]),
     ),

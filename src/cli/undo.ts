@@ -1,4 +1,4 @@
-import { planIdFor } from "../remediate/confirm.ts";
+import { planIdFor } from "../remediate/attempt.ts";
 import { planUndo } from "../remediate/undo.ts";
 import { decline, openWorkbench, reportOutcome, requireResource } from "./by-hand.ts";
 import { withTarget } from "./connection.ts";
@@ -11,7 +11,8 @@ export function undo(target: string, flags: Flags & { yes?: boolean; rule?: stri
   return withTarget(target, flags, async (connection, name) => {
     const bench = await openWorkbench(connection, name, false);
     const draw = async () => {
-      const { resource, context } = await bench.look();
+      const context = await bench.freshContext(name);
+      const resource = context.cache.resource(name);
       const wasFreed = !resource && connection.ledger.tables.writesTo(name).at(-1)?.wasDeleting;
       if (wasFreed) return { refusal: "the resource is gone, and letting a deletion finish cannot be undone" };
       return { resource, ...(await planUndo(connection.client, requireResource(resource, name), context, only)) };
@@ -33,7 +34,7 @@ export function undo(target: string, flags: Flags & { yes?: boolean; rule?: stri
       mode: "enforce",
       by: bench.by,
       confirm,
-      check: () => undefined,
+      check: (doubt) => (doubt ? { gate: "evidence", reason: doubt } : undefined),
     });
     await bench.finish();
     return reportOutcome(result, `Undone. ${finding.rule.id} leaves this resource alone until someone runs fix on it.`);

@@ -1,100 +1,86 @@
 import { formatTime } from "../base/duration.ts";
-import type { Log } from "../base/log.ts";
 import { VERSION } from "../base/version.ts";
-import type { Config } from "../config/schema.ts";
-import { keyOf, type ResourceName, type ResourceRef } from "../flink/names.ts";
+import { keyOf, type ResourceRef } from "../flink/names.ts";
 import { formatVersion } from "../flink/operator-version.ts";
+import { isUnknown } from "../flink/unknown.ts";
 import type { Lookups } from "../flink/view.ts";
-import type { KubeClient } from "../kube/client.ts";
 import { explainFailure, FencedError } from "../kube/errors.ts";
-import type { WatchedCluster } from "../observe/watched-cluster.ts";
-import { confirm, type Surroundings } from "../remediate/confirm.ts";
+import { confirmWith, freshContextOf } from "../remediate/confirm.ts";
 import { Executor } from "../remediate/execute.ts";
 import { Incidents } from "../remediate/incidents.ts";
 import { Reconciler } from "../remediate/reconcile.ts";
 import type { Recorder } from "../remediate/recorder.ts";
-import { Responder } from "../remediate/responder.ts";
 import { StormGuard } from "../remediate/storm.ts";
-import { Verifier } from "../remediate/verify.ts";
 import { Writer } from "../remediate/writer.ts";
-import type { Ledger } from "../store/ledger.ts";
-import type { Observations } from "../store/observations.ts";
-import type { Incident } from "../store/records.ts";
+import type { Memory } from "../rules/rule.ts";
+import { type Incident, isBeingVerified } from "../store/records.ts";
 import { prune } from "../store/retention.ts";
 import { CURRENT } from "../store/tables.ts";
 import { WorkQueue } from "./queue.ts";
+import type { DaemonParts } from "./service.ts";
 
-export interface ControllerParts {
-  client: KubeClient;
-  config: Config;
-  cluster: WatchedCluster;
-  lookups: Lookups;
-  ledger: Ledger;
+export interface ControllerParts extends DaemonParts {
   recorder: Recorder;
-  observations: Observations;
-  log: Log;
   onIncident(incident: Incident): void;
   onReconciled(durationMs: number): void;
-  /** Throws unless this replica holds the Lease. */
+  auditProblem(): string | undefined;
+  /** Throws unless this replica holds the Lease and can write its audit log. */
   fence(): void;
-  /** True for a leader, and for an observer. */
-  isInCharge(): boolean;
 }
 
-/** One stretch of being in charge. All that it knows beyond the ledger ends with it. */
+/** One stretch of being in charge. All that it knows beyond the store ends with it. */
 export class Controller {
   readonly queue: WorkQueue;
   readonly #storm: StormGuard;
   readonly #ending = new AbortController();
 
   constructor(private readonly parts: ControllerParts) {
-    const { client, config, cluster, lookups, ledger, recorder, observations, log, fence } = parts;
-    const { tables } = ledger;
+    const { client, config, cluster, lookups, store, recorder, observations, log, clock } = parts;
+    const { tables } = store;
     const { signal } = this.#ending;
     const isActive = (): boolean => !signal.aborted && parts.isInCharge() && cluster.hasSynced;
-    const memory = {
-      observation: (uid: string) => observations.get(uid),
-      writes: (name: ResourceName) => tables.writesTo(name),
-    };
-    const surroundings = (through: Lookups): Surroundings => ({
+    const memory: Memory = { observation: (uid) => observations.get(uid), writes: (name) => tables.writesTo(name) };
+    const surroundings = (through: Lookups) => ({
       lookups: through,
       memory,
       operatorVersion: config.operatorVersion ?? cluster.operatorVersion,
+      now: clock.now(),
     });
     const cached = cluster.withCachedNamespaces(lookups);
 
-    this.#storm = new StormGuard(tables, recorder, config);
+    this.#storm = new StormGuard(tables, recorder, config, clock.now);
     const writer = new Writer(client);
-    const incidents = new Incidents(tables, recorder, this.#storm);
-    const executor = new Executor({ ledger, writer, recorder, config, fence, signal });
-    const responder = new Responder({
-      config,
-      ledger,
-      incidents,
-      executor,
+    const reconciler = new Reconciler({
+      ...parts,
       writer,
-      lookups: cached,
-      confirm: (finding) => confirm(finding, client, surroundings(lookups), config),
+      incidents: new Incidents({ tables, recorder, storm: this.#storm, clock, onChange: parts.onIncident }),
+      executor: new Executor({
+        ...parts,
+        writer,
+        signal,
+        // A closed log shows only when it is written to, and this line finds that out before the fix is sent.
+        onIntent: ({ rule, resource }) => log.info("about to write", { rule, resource: keyOf(resource) }),
+      }),
+      confirm: confirmWith(
+        client,
+        freshContextOf(client, () => surroundings(lookups)),
+        config,
+      ),
+      context: () => ({ ...surroundings(cached), cache: cluster.cache }),
+      verifies: () => true,
+      isActive,
       mayValidate: () => {
         if (!isActive()) throw new FencedError("no longer in charge");
       },
     });
-    const verifier = new Verifier(tables, recorder, config);
-    const context = () => ({ ...surroundings(cached), cache: cluster.cache, now: Date.now() });
-    const reconciler = new Reconciler({
-      config,
-      tables,
-      incidents,
-      responder,
-      executor,
-      verifier,
-      observations,
-      log,
-      context,
-      isActive,
-    });
     this.queue = new WorkQueue(
-      async (name) => (isActive() ? reconciler.reconcile(name) : undefined),
+      async (name) => {
+        if (!isActive()) return undefined;
+        const started = performance.now();
+        const { requeueAt } = await reconciler.reconcile(name);
+        parts.onReconciled(performance.now() - started);
+        return requeueAt;
+      },
       (name, error) =>
         isActive() &&
         log.warn("could not look at a resource, and will try again", {
@@ -104,36 +90,46 @@ export class Controller {
     );
   }
 
-  /** Looks at everything, in case a change went by unnoticed. It asks the API server nothing about what is healthy. */
-  sweep(): void {
-    const { cluster, ledger, config } = this.parts;
+  /**
+   * Looks at everything, in case a change went by unnoticed. It asks the API server nothing about what is healthy, and
+   * unless something has changed for all, it skips what has a look coming anyway.
+   */
+  sweep(hasAllChanged: boolean): void {
+    const { cluster, store, config, clock } = this.parts;
     if (!cluster.hasSynced) return;
     const { cache } = cluster;
+    const { actions, incidents } = store.tables;
     const exists = (ref: ResourceRef): boolean => {
       const found = cache.related(ref);
-      return found !== undefined && (!("uid" in found) || found.uid === ref.uid);
+      return isUnknown(found) || found?.uid === ref.uid;
     };
-    prune(ledger.tables, config, Date.now(), exists);
-    for (const resource of cache.resources()) this.queue.add(resource, "routine");
-    for (const { namespace, cluster: name } of cache.heldReplicaSets())
-      this.queue.add({ kind: "FlinkDeployment", namespace, name });
-    for (const { phase, resource } of ledger.tables.actions.values())
-      if (phase === "intent" || phase === "verifying") this.queue.add(resource);
-    this.revisitIncidents();
+    prune(store.tables, config, clock.now(), exists);
+    const names = [
+      ...cache
+        .heldReplicaSets()
+        .map(({ namespace, cluster: name }) => ({ kind: "FlinkDeployment" as const, namespace, name })),
+      ...actions
+        .values()
+        .flatMap((action) => (action.phase === "intent" || isBeingVerified(action) ? action.resource : [])),
+      ...cache.resources(),
+      ...incidents.values().map(({ resource }) => resource),
+    ];
+    for (const name of names) if (hasAllChanged || !this.queue.hasTimer(name)) this.queue.add(name, "routine");
   }
 
   revisitIncidents(): void {
-    for (const { resource } of this.parts.ledger.tables.incidents.values()) this.queue.add(resource, "routine");
+    for (const { resource } of this.parts.store.tables.incidents.values()) this.queue.add(resource, "routine");
   }
 
   tick(): void {
-    if (this.#storm.endIfCalm(Date.now())) this.revisitIncidents();
+    if (this.#storm.endIfCalm(this.parts.clock.now())) this.revisitIncidents();
   }
 
-  /** Publishes the policy for the commands, and announces what people have told us since we last looked. */
+  /** Publishes the policy for the commands, and announces what people have done and told us since we last looked. */
   acknowledgeLedger(): void {
-    const { config, ledger, recorder } = this.parts;
-    const { tables } = ledger;
+    const { config, store, recorder } = this.parts;
+    const { tables } = store;
+    recorder.relayCommands();
     const { namespaces, forcesDryRun, writtenPolicy: policy, operatorVersion } = config;
     tables.daemons.put(CURRENT, {
       version: VERSION,

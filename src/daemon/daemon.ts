@@ -13,7 +13,7 @@ import { liveAccess } from "../detect/lookups.ts";
 import { KINDS } from "../flink/names.ts";
 import { type KubeClient, METADATA_ONLY } from "../kube/client.ts";
 import { Election, type Role } from "../kube/election.ts";
-import { explainFailure } from "../kube/errors.ts";
+import { explainFailure, FencedError } from "../kube/errors.ts";
 import { Informer } from "../kube/informer.ts";
 import { WatchedCluster } from "../observe/watched-cluster.ts";
 import { Recorder } from "../remediate/recorder.ts";
@@ -21,6 +21,7 @@ import type { Reporter } from "../remediate/transition.ts";
 import { Ledger, type LedgerNews } from "../store/ledger.ts";
 import { Observations } from "../store/observations.ts";
 import { LEASE_NAME, LEDGER_NAME, LedgerStorage, STATE_LABELS } from "../store/storage.ts";
+import { Alarms } from "./alarms.ts";
 import { Controller } from "./controller.ts";
 import { findMissingPermissions, neededPermissions } from "./permissions.ts";
 import type { DaemonParts, Service } from "./service.ts";
@@ -48,6 +49,7 @@ export class Daemon {
   readonly #ledger: Ledger;
   readonly #election: Election;
   readonly #recorder: Recorder;
+  readonly #alarms: Alarms;
   readonly #services: Service[];
   readonly #watching = new AbortController();
   readonly #campaigning = new AbortController();
@@ -68,17 +70,16 @@ export class Daemon {
     });
     const ledger = new Ledger(new LedgerStorage(client, stateNamespace), {
       fence: this.#election.fence,
-      onRead: (news) => this.#followLedger(news),
-      onProblem: (cause) => {
-        if (cause) log.error("no fix can be applied without the ledger", { cause });
-        this.#controller?.revisitIncidents();
-      },
+      onNews: (news) => this.#followLedger(news),
+      onProblem: (cause) => this.#alarms.noteProblem(cause),
+      onLoss: (name) => this.#alarms.noteLoss(name),
     });
     this.#ledger = ledger;
     const isInCharge = (): boolean => this.#election.role !== "standby";
     const reporters: Reporter[] = [];
     this.#recorder = new Recorder({
-      ledger,
+      store: ledger,
+      clock: SYSTEM_CLOCK,
       reporters,
       log,
       isDryRun: writingRules(config).length === 0,
@@ -92,7 +93,7 @@ export class Daemon {
       log,
       onChange: (name) => this.#controller?.queue.add(name),
       onResource: (current, previous) => this.#each((service) => service.onResource?.(current, previous)),
-      onBroadChange: () => this.#controller?.sweep(),
+      onBroadChange: () => this.#controller?.sweep(true),
     });
     this.parts = {
       ...liveAccess(client, config, { signal: this.#watching.signal }),
@@ -117,6 +118,7 @@ export class Daemon {
       announce: (draft) => this.#recorder.announce(draft),
       queueDepth: () => this.#controller?.queue.depth ?? 0,
     };
+    this.#alarms = new Alarms(this.parts, () => this.#controller);
     this.#services = SERVICES.map((create) => create(this.parts));
     reporters.push(...this.#services.flatMap((service) => service.reporters ?? []));
   }
@@ -130,7 +132,12 @@ export class Daemon {
     void this.#checkPermissions(signal);
     const complain = (problem: unknown): void => log.warn("a scheduled task failed", { cause: messageOf(problem) });
     const options = { noOverlap: true, logger: { info: () => {}, debug: () => {}, warn: () => {}, error: complain } };
-    this.#sweeps = cron.schedule(config.sweep.cron, () => this.#controller?.sweep(), options);
+    this.#sweeps = cron.schedule(config.sweep.cron, () => this.#controller?.sweep(false), options);
+  }
+
+  /** Stops all fixes, since none may go without its audit line. */
+  loseAuditLog(error: unknown): void {
+    this.#alarms.noteAuditFailure(error);
   }
 
   /** Finishes the writes in flight, lets the services drain, stores everything, and gives up the Lease. */
@@ -139,7 +146,7 @@ export class Daemon {
     await this.#sweeps?.destroy();
     await this.#handover;
     await this.#controller?.stopReconciling();
-    await this.#ledger.saved(0);
+    await this.#ledger.saved();
     await Promise.all(this.#services.map((service) => service.drain?.()));
     await this.#handOver(false);
     this.#campaigning.abort();
@@ -198,22 +205,25 @@ export class Daemon {
     const controller = new Controller({
       ...this.parts,
       lookups: Object.assign({}, this.parts.lookups, ...this.#services.map(({ lookups }) => lookups)),
-      ledger: this.#ledger,
       recorder: this.#recorder,
-      fence: this.#election.fence,
+      auditProblem: () => this.#alarms.auditProblem,
+      fence: () => {
+        this.#election.fence();
+        if (this.#alarms.auditProblem) throw new FencedError(this.#alarms.auditProblem);
+      },
       onIncident: (incident) => this.#each((service) => service.onIncident?.(incident)),
       onReconciled: (durationMs) => this.#each((service) => service.onReconciled?.(durationMs)),
     });
     this.#controller = controller;
     this.#each((service) => service.lead?.(controller.ended));
     controller.acknowledgeLedger();
-    controller.sweep();
+    controller.sweep(true);
+    void this.#alarms.checkAtStart(this.#ledger);
   }
 
-  #followLedger({ actions, history, haveControlsChanged }: LedgerNews): void {
+  #followLedger({ actions, haveControlsChanged }: LedgerNews): void {
     if (!this.#controller) return;
     this.#controller.acknowledgeLedger();
-    for (const entry of history) this.#recorder.relay(entry);
     for (const { resource } of actions) this.#controller.queue.add(resource);
     if (haveControlsChanged) this.#controller.revisitIncidents();
   }

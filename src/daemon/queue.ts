@@ -28,6 +28,10 @@ export class WorkQueue {
     this.#schedule();
   }
 
+  hasTimer(name: ResourceName): boolean {
+    return this.#timers.has(keyOf(name));
+  }
+
   get depth(): number {
     return this.#urgent.size + this.#routine.size + this.#running.size;
   }

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import type { Config } from "../config/schema.ts";
-import { keyOf, type ResourceName } from "../flink/names.ts";
+import { keyOf, type ResourceName, titleOf } from "../flink/names.ts";
 import type { Context, Finding, Rule } from "../rules/rule.ts";
 import { evaluate, findCleanup } from "./evaluate.ts";
 import { checkIgnore } from "./ignore.ts";
@@ -12,11 +12,13 @@ export interface ScanResult {
   ignored: Finding[];
   /** Symptoms that have not lasted long enough to be findings. */
   early: { resource: ResourceName; rule: Rule; until: number }[];
+  /** Rules that threw, each with its resource. */
+  failures: string[];
 }
 
 const CONCURRENT_DIAGNOSES = 32;
 
-/** Judges every resource once, with no memory. */
+/** Evaluates every resource once, with no memory. */
 export async function scan(context: Context, config: Config): Promise<ScanResult> {
   const { cache, lookups } = context;
   const inScope = ({ namespace }: ResourceName): boolean =>
@@ -32,11 +34,12 @@ export async function scan(context: Context, config: Config): Promise<ScanResult
     ]),
   );
 
-  const result: ScanResult = { resourceCount: resources.length, findings: [], ignored: [], early: [] };
+  const result: ScanResult = { resourceCount: resources.length, findings: [], ignored: [], early: [], failures: [] };
   await pLimit(CONCURRENT_DIAGNOSES).map(names.values(), async (name) => {
     const resource = cache.resource(name);
     const evaluation = resource && (await evaluate(resource, context, config));
     const finding = evaluation?.finding ?? (await findCleanup(name, resource, context));
+    for (const failure of evaluation?.failures ?? []) result.failures.push(`${titleOf(name)}: ${failure}`);
     if (evaluation?.waiting && !finding) result.early.push({ resource: name, ...evaluation.waiting });
     if (finding)
       ((await checkIgnore(finding, resource, lookups))?.isIgnored ? result.ignored : result.findings).push(finding);
@@ -50,7 +53,8 @@ function foldPerOperator(findings: Finding[]): Finding[] {
   const firsts = new Map<Rule, Finding>();
   return findings.filter((finding) => {
     const first = firsts.get(finding.rule);
-    if (first && first.evidence.length < 20) first.evidence.push(...finding.evidence);
+    if (first && first.evidence.length < 20)
+      first.evidence.push(...finding.evidence.filter((line) => !first.evidence.includes(line)));
     if (!first && finding.rule.oncePerOperator) firsts.set(finding.rule, finding);
     return !first;
   });

@@ -14,6 +14,7 @@ export const unreadable = (kind: Kind, error: unknown): Unknown =>
 
 /** Reads for look-ups: a few at a time, and a failure is an Unknown, never a rejection. */
 export class Reader {
+  readonly #namespaces = new Map<string, Promise<unknown>>();
   readonly #limit = pLimit(CONCURRENT_READS);
 
   constructor(
@@ -27,7 +28,8 @@ export class Reader {
     name: string,
     read: (object: unknown) => T,
   ): Promise<OrUnknown<T | undefined>> {
-    return this.#limit(() => this.client.get(KINDS[kind], namespace, name))
+    const request = () => this.client.get(KINDS[kind], namespace, name);
+    return (kind === "Namespace" ? this.#shared(name, request) : this.#limit(request))
       .then((object) => (object === undefined ? undefined : read(this.#kept(kind, object))))
       .catch((error: unknown) => unreadable(kind, error));
   }
@@ -40,6 +42,13 @@ export class Reader {
     return this.#limit(() => this.client.list({ kind: KINDS[kind], ...selection }))
       .then((objects) => objects.map((object) => read(this.#kept(kind, object))).filter((item) => item !== undefined))
       .catch((error: unknown) => unreadable(kind, error));
+  }
+
+  /** Every fix reads its Namespace, so that read waits behind no other, and all who ask meanwhile share its answer. */
+  #shared(name: string, request: () => Promise<unknown>): Promise<unknown> {
+    const reading = this.#namespaces.get(name) ?? request().finally(() => this.#namespaces.delete(name));
+    this.#namespaces.set(name, reading);
+    return reading;
   }
 
   #kept(kind: Kind, object: unknown): unknown {

@@ -1,44 +1,53 @@
+import type { Clock } from "../base/clock.ts";
 import { MINUTE, SECOND } from "../base/duration.ts";
 import { newId } from "../base/ids.ts";
-import { sleep } from "../base/sleep.ts";
 import type { Config, Mode } from "../config/schema.ts";
 import { keyOf } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
 import { isDeleting } from "../flink/state.ts";
-import { pause } from "../gates/gates.ts";
+import { type Block, earlierActions } from "../gates/gate.ts";
+import { checkPause } from "../gates/pause.ts";
 import { explainFailure, FencedError } from "../kube/errors.ts";
-import { type Step, specChangesOf } from "../plan/step.ts";
-import { restoreFrom } from "../rules/rescue/restore.ts";
+import { specChangesOf } from "../plan/step.ts";
 import type { Finding, Purpose } from "../rules/rule.ts";
-import type { Block, Ledger } from "../store/ledger.ts";
-import type { Action } from "../store/records.ts";
+import { type Action, isBeingVerified } from "../store/records.ts";
 import { countingWindow } from "../store/retention.ts";
-import { planIdFor } from "./confirm.ts";
+import type { Store } from "../store/store.ts";
+import { describeSteps, isFix, planIdFor, stepsToTake } from "./attempt.ts";
+import type { Confirmation } from "./confirm.ts";
 import type { Recorder } from "./recorder.ts";
 import type { Draft, TransitionType } from "./transition.ts";
-import type { WriteResult, Writer } from "./writer.ts";
+import type { StepWriter, WriteResult } from "./writer.ts";
 
 export interface Order {
   finding: Finding;
   resource: FlinkResource | undefined;
-  mode: Exclude<Mode, "dry-run">;
-  /** Draws the plan again from fresh reads; undefined when it no longer stands. */
-  confirm(): Promise<Finding | undefined>;
-  /** The gates, run again as the intent is stored. */
-  check(): Block | undefined;
+  mode: Mode;
+  confirm(): Promise<Confirmation>;
+  /** The gates, run again as the intent is stored, or with what the fresh evidence has against the plan. */
+  check(doubt?: string): Block | undefined;
   approval?: Action["approval"];
-  by?: string;
+  by?: string | undefined;
 }
 
 export type Outcome = WriteResult | { outcome: "blocked"; block: Block };
 
 export interface ExecutorParts {
-  ledger: Ledger;
-  writer: Writer;
+  store: Store;
+  writer: StepWriter;
   recorder: Recorder;
   config: Config;
-  fence?: () => void;
-  signal?: AbortSignal;
+  clock: Clock;
+  /** Throws a FencedError once no write may be sent. */
+  fence?: (() => void) | undefined;
+  signal?: AbortSignal | undefined;
+  onIntent?: ((action: Action) => void) | undefined;
+}
+
+interface Progress {
+  result: WriteResult;
+  landed: number;
+  generation: number | undefined;
 }
 
 /** How long a command may still be carrying out an intent of its own. */
@@ -51,55 +60,38 @@ const ANNOUNCED_AS: Record<Purpose, TransitionType> = {
   undo: "undone",
 };
 
-export const describeSteps = (steps: readonly Step[]): string =>
-  `${steps.map(({ description }) => description).join(". ")}.`;
-
-/** The steps to take, once an approver has had the chance to name another path to restore from. */
-export const stepsToTake = (
-  { steps, restoreTemplate }: Pick<Finding, "steps" | "restoreTemplate">,
-  from: string | undefined,
-): Step[] => (from !== undefined && restoreTemplate ? restoreFrom(restoreTemplate, from) : steps);
-
-/** Takes a plan from intent to write: no intent in the ledger, no write. */
+/** Takes a plan from intent to write: no stored intent, no write. */
 export class Executor {
   constructor(private readonly parts: ExecutorParts) {}
 
-  async carryOut(order: Order): Promise<Outcome> {
-    const { ledger } = this.parts;
-    let unconfirmed: Outcome = { outcome: "stale" };
-    const confirming = order.confirm().catch((error: unknown): undefined => {
-      unconfirmed = {
-        outcome: "blocked",
-        block: { gate: "evidence", reason: `the plan could not be confirmed: ${explainFailure(error)}` },
-      };
-    });
+  /** `onWritten` runs before the write is announced. */
+  async carryOut(order: Order, onWritten?: () => void): Promise<Outcome> {
+    const { store, onIntent } = this.parts;
+    const confirming = order
+      .confirm()
+      .catch((error: unknown) => ({ doubt: `the plan could not be confirmed: ${explainFailure(error)}` }));
     // In a race with the operator, the intent is stored while the confirmation is still on its way.
     const finding = order.finding.rule.urgent ? order.finding : await confirming;
-    if (!finding) return unconfirmed;
+    if (!finding || "doubt" in finding) return unconfirmed(order, finding);
+
     const action = this.#intentFor(finding, order);
-    const [block, confirmed] = await Promise.all([ledger.reserve(action, order.check), confirming]);
+    const reserving = store.reserve(action, order.check);
+    onIntent?.(action);
+    const [block, confirmed] = await Promise.all([reserving, confirming]);
     if (block) return { outcome: "blocked", block };
-
-    if (!confirmed) {
-      ledger.tables.actions.put(action.id, undefined);
-      return unconfirmed;
+    if (!confirmed || "doubt" in confirmed) {
+      store.tables.actions.put(action.id, undefined);
+      return unconfirmed(order, confirmed);
     }
 
-    const { result, landed, generation } = await this.#write(action);
-    const draft = { evidence: finding.evidence, reason: finding.reason, verdict: finding.verdict, mode: order.mode };
-    if (result.outcome === "stale" && landed === 0) {
-      ledger.tables.actions.put(action.id, undefined);
-    } else if (result.outcome === "refused") {
-      ledger.tables.updateAction(action.id, { phase: "refused", landed, generation });
-      this.#announce(action, {
-        ...draft,
-        type: "refused",
-        detail: `The API server refused the fix: ${result.why}`,
-        steps: action.steps,
-      });
-    } else if (result.outcome !== "uncertain") {
-      this.#conclude({ ...action, generation }, landed, draft);
-    }
+    const progress = await this.#write(action);
+    const { result, landed, generation } = progress;
+    const { evidence, reason, verdict } = finding;
+    const draft = { evidence, reason, verdict, mode: order.mode };
+    if (result.outcome === "written") onWritten?.();
+    if (result.outcome === "refused") this.#recordRefusal({ ...action, generation }, landed, result, finding, draft);
+    else if (result.outcome === "stale" && landed === 0) store.tables.actions.put(action.id, undefined);
+    else if (result.outcome !== "uncertain") this.#conclude({ ...action, generation }, landed, draft);
     return result;
   }
 
@@ -114,22 +106,23 @@ export class Executor {
   }
 
   #intentFor(finding: Finding, { resource, approval, by }: Order): Action {
-    const { tables } = this.parts.ledger;
-    const at = Date.now();
-    const isVerifying = ({ rule, phase, resource }: Action): boolean =>
-      rule === finding.rule.id && phase === "verifying" && resource.uid === finding.resource.uid;
+    const { store, clock, config } = this.parts;
+    const { tables } = store;
+    const at = clock.now();
+    const isJoined = finding.purpose === "follow-up" && earlierActions({ finding, tables }).some(isBeingVerified);
     return {
       id: newId(),
       rule: finding.rule.id,
       purpose: finding.purpose,
       resource: finding.resource,
       at,
-      countsUntil: at + countingWindow(this.parts.config),
+      countsUntil: at + countingWindow(config),
       planId: planIdFor(finding),
       steps: stepsToTake(finding, approval?.from),
       landed: 0,
       phase: "intent",
-      joined: (finding.purpose === "follow-up" && tables.actionsFor(finding.resource).some(isVerifying)) || undefined,
+      joined: isJoined || undefined,
+      preventive: finding.preventive || undefined,
       wasDeleting: (resource && isDeleting(resource)) || undefined,
       incident: tables.incidents.get(keyOf(finding.resource))?.id,
       jobId: resource?.jobId,
@@ -138,36 +131,63 @@ export class Executor {
     };
   }
 
-  async #write(action: Action): Promise<{ result: WriteResult; landed: number; generation?: number | undefined }> {
-    const { writer, ledger, fence, signal } = this.parts;
+  async #write(action: Action): Promise<Progress> {
+    const { writer, store, clock, fence, signal } = this.parts;
     let deadline = action.at + EVIDENCE_LIFETIME;
     const mayWrite = (): void => {
       fence?.();
-      if (Date.now() > deadline || signal?.aborted) throw new FencedError("the evidence is too old by now");
-      const isPausable = action.purpose === "attempt" || action.purpose === "follow-up";
-      if (isPausable && pause({ tables: ledger.tables, now: Date.now() })) throw new FencedError("paused");
+      const now = clock.now();
+      if (now > deadline || signal?.aborted) throw new FencedError("the evidence is too old by now");
+      if (isFix(action) && checkPause({ tables: store.tables, now })) throw new FencedError("paused");
     };
     let generation: number | undefined;
     for (const [landed, step] of action.steps.entries()) {
       deadline += step.delayMs ?? 0;
-      if (step.delayMs) await sleep(step.delayMs, signal);
+      if (step.delayMs) await clock.sleep(step.delayMs, signal);
       const result = await writer.apply(step, mayWrite);
       if (result.outcome !== "written") return { result, landed, generation };
       if (specChangesOf([step]).length > 0) generation = result.generation;
-      deadline = Date.now() + EVIDENCE_LIFETIME;
+      deadline = clock.now() + EVIDENCE_LIFETIME;
     }
     return { result: { outcome: "written", generation }, landed: action.steps.length, generation };
   }
 
+  /** The steps that landed before the refusal are announced and verified like any others. */
+  #recordRefusal(
+    action: Action,
+    landed: number,
+    { why, isWebhookDown }: Extract<WriteResult, { outcome: "refused" }>,
+    finding: Finding,
+    draft: Partial<Draft>,
+  ): void {
+    const { tables } = this.parts.store;
+    const webhookDown = (isWebhookDown && landed === 0) || undefined;
+    if (landed > 0) this.#conclude(action, landed, draft);
+    // Tries while the webhook is down are one refusal, however long it lasts.
+    const earlier = earlierActions({ finding, tables }).filter((each) => each.webhookDown);
+    for (const { id } of earlier) tables.actions.put(id, undefined);
+    tables.updateAction(action.id, { refusal: why, webhookDown, ...(landed === 0 && { phase: "refused" }) });
+    if (webhookDown && earlier.some(({ incident }) => incident === action.incident)) return;
+    const what = landed > 0 ? `step ${landed + 1} of ${action.steps.length}` : "the fix";
+    const detail = `The API server refused ${what}: ${why}`;
+    this.#announce(action, { ...draft, type: "refused", detail, steps: action.steps.slice(landed) });
+  }
+
   #conclude(action: Action, landed: number, draft: Partial<Draft>): void {
-    const isFix = action.purpose === "attempt" || action.purpose === "follow-up";
-    const phase = landed === 0 ? "abandoned" : isFix ? "verifying" : "done";
+    const { tables } = this.parts.store;
     const unfinished = landed < action.steps.length || undefined;
-    this.parts.ledger.tables.updateAction(action.id, { phase, landed, unfinished, generation: action.generation });
+    const phase = landed === 0 ? "abandoned" : !isFix(action) ? "done" : unfinished ? "partial" : "applied";
+    tables.updateAction(action.id, { phase, landed, unfinished, generation: action.generation });
+    if (landed === 0) {
+      this.#announce(action, { type: "abandoned", detail: "A fix was interrupted before it changed anything." });
+      return;
+    }
+    const isTakenBack = (other: Action): boolean =>
+      action.purpose === "undo" && other.rule === action.rule && isBeingVerified(other);
+    for (const { id } of tables.actionsFor(action.resource).filter(isTakenBack))
+      tables.updateAction(id, { phase: "undone" });
     const steps = action.steps.slice(0, landed);
-    if (landed > 0)
-      this.#announce(action, { ...draft, type: ANNOUNCED_AS[action.purpose], detail: describeSteps(steps), steps });
-    else this.#announce(action, { type: "abandoned", detail: "A fix was interrupted before it changed anything." });
+    this.#announce(action, { ...draft, type: ANNOUNCED_AS[action.purpose], detail: describeSteps(steps), steps });
   }
 
   #announce({ id, resource, rule, purpose, by, approval }: Action, draft: Draft): void {
@@ -177,3 +197,10 @@ export class Executor {
     );
   }
 }
+
+function unconfirmed(order: Order, confirmation: { doubt: string } | undefined): Outcome {
+  const block = confirmation && order.check(confirmation.doubt);
+  return block ? { outcome: "blocked", block } : { outcome: "stale" };
+}
+
+export { stepsToTake };

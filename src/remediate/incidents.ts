@@ -1,152 +1,207 @@
+import type { Clock } from "../base/clock.ts";
+import { MINUTE } from "../base/duration.ts";
 import { newId } from "../base/ids.ts";
 import type { Mode } from "../config/schema.ts";
 import { keyOf, type ResourceName } from "../flink/names.ts";
-import { findRule } from "../rules/index.ts";
+import type { FlinkResource } from "../flink/resource.ts";
+import { isSuspended } from "../flink/state.ts";
 import { type Finding, SEVERITIES } from "../rules/rule.ts";
-import type { Block } from "../store/ledger.ts";
-import type { Incident, PendingPlan } from "../store/records.ts";
+import { type Incident, isBeingVerified, type PendingPlan, type Phase } from "../store/records.ts";
 import type { Tables } from "../store/tables.ts";
-import { describeSteps } from "./execute.ts";
+import { describeSteps, planIdFor } from "./attempt.ts";
+import type { Decision } from "./decide.ts";
+import { checkMove, type News, newsOfPhase, wouldFixKey } from "./phases.ts";
 import type { Recorder } from "./recorder.ts";
 import type { StormGuard } from "./storm.ts";
 import type { Draft } from "./transition.ts";
 
 // A plan that keeps changing, as a new orphan's does every few seconds, is announced only so often.
 const MAX_PROPOSALS_ANNOUNCED = 3;
+// Evidence holds counts and ages, which would otherwise cost a write on every look.
+const DESCRIBE_EVERY = MINUTE;
 
-const aboutFinding = ({ rule, resource, verdict, reason, evidence }: Finding) => ({
-  rule: rule.id,
-  resource,
-  verdict,
-  reason,
-  evidence,
-});
+export interface IncidentParts {
+  tables: Tables;
+  recorder: Recorder;
+  storm: StormGuard;
+  clock: Clock;
+  onChange(incident: Incident): void;
+}
 
-/** One incident per resource, however often the symptom flickers or the rule changes. Each thing is said once. */
+/** Keeps one incident per resource, however often the symptom flickers or the rule changes, and announces its moves. */
 export class Incidents {
-  constructor(
-    private readonly tables: Tables,
-    private readonly recorder: Recorder,
-    private readonly storm: StormGuard,
-  ) {}
+  /** The resource whose incident stands for all that show a fault of the operator's, by rule. */
+  readonly #representatives = new Map<string, ResourceName>();
 
-  of(name: ResourceName): Incident | undefined {
-    return this.tables.incidents.get(keyOf(name));
+  constructor(private readonly parts: IncidentParts) {
+    for (const { rule, resource, ignored } of parts.tables.incidents.values())
+      if (!ignored) this.#representatives.set(rule, resource);
   }
 
-  track(finding: Finding, mode: Mode, isIgnored: boolean): Incident {
-    const { rule, resource, verdict, reason } = finding;
-    const previous = this.of(resource);
-    const now = Date.now();
+  of(name: ResourceName): Incident | undefined {
+    return this.parts.tables.incidents.get(keyOf(name));
+  }
+
+  /** Call it with no `await` before `track`, or every resource finds that it is the first. */
+  isReportedElsewhere({ rule, resource }: Finding): boolean {
+    const name = rule.oncePerOperator ? this.#representatives.get(rule.id) : undefined;
+    const holder = name && this.of(name);
+    return holder?.rule === rule.id && !holder.ignored && holder.resource.uid !== resource.uid;
+  }
+
+  /** Opens an incident for the finding, or brings the open one up to date with it. */
+  track(finding: Finding, resource: FlinkResource | undefined, mode: Mode, isIgnored: boolean): void {
+    const { tables, clock, storm } = this.parts;
+    const { rule, verdict, severity, cause } = finding;
+    const [previous, now] = [this.of(finding.resource), clock.now()];
+    const isSameFault = previous?.rule === rule.id && previous.verdict === verdict && previous.cause === cause;
+    const describeEvery = DESCRIBE_EVERY * Math.floor(1 + tables.incidents.size / 200);
+    const isDescribed = isSameFault && now - (previous.describedAt ?? 0) < describeEvery;
+    const { reason, causeText, advice, evidence } = finding;
     const incident: Incident = {
-      ...(previous ?? {
-        id: newId(),
-        resource,
-        openedAt: now,
-        announced: [],
-        inStorm: this.tables.stormAt(now) && true,
-      }),
+      ...(isDescribed
+        ? previous
+        : { ...(previous ?? this.#blank(finding, resource)), reason, causeText, advice, evidence, describedAt: now }),
       rule: rule.id,
-      phase: "Detected",
-      severity: finding.severity,
-      cause: finding.cause,
-      causeText: finding.causeText,
-      advice: finding.advice,
-      evidence: finding.evidence,
       verdict,
+      severity,
+      cause,
       mode,
-      reason,
+      labels:
+        resource && Object.fromEntries(Object.entries(resource.labels).map(([key, value]) => [key, String(value)])),
       ignored: isIgnored || undefined,
       preventive: finding.preventive || undefined,
+      hasPlan: finding.steps.length > 0 || undefined,
+      wasSuspended: (resource && isSuspended(resource)) || undefined,
+      unseenSince: undefined,
     };
-    this.tables.incidents.put(keyOf(resource), incident);
-    const news = {
-      type: previous ? "changed" : "opened",
-      detail: reason,
-      escalated: previous && this.#isEscalation(previous, incident),
-    } as const;
-    const isUnfixed = verdict === "alert" && this.#hasTriedInVain(incident);
-    const variant = isIgnored ? "ignored" : finding.preventive ? "preventive" : isUnfixed ? "unfixed" : "";
-    this.announceOnce(finding, `found:${rule.id}:${verdict}:${variant}`, { ...news, steps: finding.steps });
-    if (!previous) this.storm.noteOpened(incident);
+    this.#put(incident);
+    if (!isIgnored) this.#representatives.set(rule.id, finding.resource);
+    this.#announceFinding(previous, incident, finding);
+    if (!previous || (incident.hasPlan && !previous.hasPlan)) storm.note(incident, !previous);
+  }
+
+  needsValidation(name: ResourceName): boolean {
+    const incident = this.of(name);
+    return incident !== undefined && !incident.announced.includes(wouldFixKey(incident));
+  }
+
+  /** Moves the incident to the decision's phase. `validation` is what the API server said of a dry run. */
+  follow({ finding, phase, block, steps, approval, proposes }: Decision, validation?: string): void {
+    const { resource, rule } = finding;
+    const incident = this.of(resource);
+    if (!incident) return;
+    const pending = proposes ? this.#proposalFor(finding, incident) : undefined;
+    const { resumeId } = this.parts.tables;
+    const gaveUp = phase === "GaveUp" && block ? { rule: rule.id, reason: block.reason, resumeId } : incident.gaveUp;
+    const waitingFor = phase ? block && { gate: block.gate, reason: block.reason } : incident.waitingFor;
+    const moved = this.move(resource, phase ?? incident.phase, { waitingFor, pending, gaveUp });
+    if (pending && pending.proposal !== incident.pending?.proposal) this.#announceProposal(finding, pending);
+    if (approval) {
+      const detail = `${approval.by} approved the plan: ${describeSteps(steps)}`;
+      this.announceOnce(resource, { key: `approved:${approval.id}`, type: "approved", by: approval.by, detail, steps });
+    }
+    if (moved && phase) this.announceOnce(resource, newsOfPhase(moved, steps, validation));
+  }
+
+  /** The only way that a phase changes. */
+  move(name: ResourceName, phase: Phase, change: Partial<Incident> = {}): Incident | undefined {
+    const incident = this.of(name);
+    if (!incident) return undefined;
+    checkMove(incident.phase, phase);
+    return this.#put({ ...incident, ...change, phase });
+  }
+
+  announceOnce(name: ResourceName, news: News | undefined): void {
+    const incident = this.of(name);
+    if (!incident || !news || incident.announced.includes(news.key)) return;
+    const { key, ...draft } = news;
+    const { resource, rule, verdict, evidence } = this.#put({ ...incident, announced: [...incident.announced, key] });
+    this.parts.recorder.announce({ resource, rule, verdict, evidence, ...draft });
+  }
+
+  end(name: ResourceName, draft: Draft): void {
+    const incident = this.of(name);
+    if (!incident) return;
+    checkMove(incident.phase, "Resolved");
+    this.parts.recorder.announce({ resource: incident.resource, rule: incident.rule, phase: "Resolved", ...draft });
+    this.parts.tables.incidents.put(keyOf(name), undefined);
+  }
+
+  #blank({ resource, since }: Finding, current: FlinkResource | undefined) {
+    const openedAt = this.parts.clock.now();
+    return {
+      id: newId(),
+      resource,
+      phase: "Detected" as const,
+      openedAt,
+      since: since ? Math.max(0, Math.min(since, openedAt)) : undefined,
+      generation: current?.generation,
+      announced: [],
+      inStorm: this.parts.storm.isOn(openedAt) || undefined,
+    };
+  }
+
+  #put(incident: Incident): Incident {
+    const { tables, onChange } = this.parts;
+    const before = this.of(incident.resource);
+    tables.incidents.put(keyOf(incident.resource), incident);
+    if (this.of(incident.resource) !== before) onChange(incident);
     return incident;
   }
 
-  hasAnnounced(name: ResourceName, key: string): boolean {
-    return this.of(name)?.announced.includes(key) ?? false;
+  #announceFinding(previous: Incident | undefined, incident: Incident, { reason, evidence, steps }: Finding): void {
+    const { rule, verdict, cause, severity, ignored, preventive, resource } = incident;
+    const isUnfixed = verdict === "alert" && this.#hasTriedInVain(incident);
+    const isGraver = previous && SEVERITIES.indexOf(severity) > SEVERITIES.indexOf(previous.severity);
+    const hasNewCause = previous?.rule === rule && previous.cause !== cause && verdict === "alert";
+    const variant = ignored ? "ignored" : preventive ? "preventive" : isUnfixed ? "unfixed" : "";
+    const found = `found:${rule}:${verdict}:${variant}`;
+    const isKnown = incident.announced.includes(found);
+    this.announceOnce(resource, {
+      key: isKnown && isGraver ? `${found}:${severity}` : isKnown && hasNewCause ? `${found}:${cause}` : found,
+      type: previous ? "changed" : "opened",
+      escalated: previous && Boolean(isGraver || previous.ignored || isUnfixed || hasNewCause),
+      detail: reason,
+      evidence,
+      steps,
+    });
   }
 
-  announceOnce(finding: Finding, key: string, draft: Draft): void {
-    const incident = this.of(finding.resource);
-    if (!incident || incident.announced.includes(key)) return;
-    this.update(finding.resource, { announced: [...incident.announced, key] });
-    this.recorder.announce({ ...aboutFinding(finding), ...draft });
-  }
-
-  block(finding: Finding, { gate, reason, isFinal }: Block): void {
-    const { rule, resource } = finding;
-    const { resumeId } = this.tables;
-    this.update(resource, { waitingFor: { gate, reason } });
-    if (isFinal && this.of(resource)?.mode !== "dry-run") {
-      this.update(resource, { gaveUp: { rule: rule.id, reason, resumeId }, pending: undefined });
-      const detail = `Gave up, because ${reason}. It needs a person; resume lets the rule try again.`;
-      this.announceOnce(finding, `gave-up:${rule.id}:${resumeId}`, { type: "gave-up", gate, detail });
-    } else {
-      this.announceOnce(finding, `blocked:${rule.id}:${gate}`, {
-        type: "blocked",
-        gate,
-        detail: `Not fixing it: ${reason}.`,
-      });
+  /** A plan keeps its proposal, and so its approval, for as long as its steps stay the same. */
+  #proposalFor(finding: Finding, { pending, reason, evidence }: Incident): PendingPlan {
+    const planId = planIdFor(finding);
+    if (pending?.planId === planId) {
+      const isRefreshed = evidence === finding.evidence;
+      return isRefreshed ? { ...pending, reason, evidence } : pending;
     }
+    const { rule, steps, restoreTemplate } = finding;
+    return {
+      proposal: newId(),
+      rule: rule.id,
+      planId,
+      reason: finding.reason,
+      evidence: finding.evidence,
+      steps,
+      restoreTemplate,
+    };
   }
 
-  /** Puts the plan where `approve` finds it. */
-  propose(finding: Finding, planId: string): PendingPlan {
-    const { rule, resource, reason, evidence, steps, restoreTemplate } = finding;
-    const incident = this.of(resource);
-    if (incident?.pending?.planId === planId) return incident.pending;
-    const pending = { proposal: newId(), rule: rule.id, planId, reason, evidence, steps, restoreTemplate };
-    this.update(resource, { pending });
-    const earlier = incident?.announced.filter((key) => key.startsWith(`proposal:${rule.id}:`)) ?? [];
-    if (steps.length > 0 && earlier.length < MAX_PROPOSALS_ANNOUNCED) {
-      const draft: Draft = {
-        type: "approval-needed",
-        gate: "approval",
-        detail: `Waiting for approval to: ${describeSteps(steps)}`,
-        steps,
-      };
-      this.announceOnce(finding, `proposal:${rule.id}:${pending.proposal}`, draft);
-    }
-    return pending;
-  }
-
-  resolve(name: ResourceName, detail: string, healthyAt?: number): void {
-    const incident = this.of(name);
-    if (!incident) return;
-    const { resource, rule, openedAt, id } = incident;
-    const didAct = this.tables.actionsFor(name).some((action) => action.incident === id && action.landed > 0);
-    const repairMs = didAct && healthyAt !== undefined ? Math.max(0, healthyAt - openedAt) : undefined;
-    this.recorder.announce({ type: "resolved", resource, rule, detail, repairMs });
-    this.tables.incidents.put(keyOf(name), undefined);
-  }
-
-  update(name: ResourceName, change: Partial<Incident>): void {
-    const incident = this.of(name);
-    if (incident) this.tables.incidents.put(keyOf(name), { ...incident, ...change });
-  }
-
-  #isEscalation(previous: Incident, current: Incident): boolean {
-    const rank = ({ rule, preventive }: Incident): number =>
-      preventive ? 0 : SEVERITIES.indexOf(findRule(rule)?.severity ?? "info");
-    const isUnfixed = current.verdict === "alert" && this.#hasTriedInVain(current);
-    return rank(current) > rank(previous) || Boolean(previous.ignored) || isUnfixed;
+  #announceProposal({ rule, resource }: Finding, { proposal, steps, evidence }: PendingPlan): void {
+    const announced = this.of(resource)?.announced ?? [];
+    const sinceApproval = announced.slice(announced.findLastIndex((key) => key.startsWith("approved:")) + 1);
+    const earlier = sinceApproval.filter((key) => key.startsWith(`proposal:${rule.id}:`));
+    if (steps.length === 0 || earlier.length >= MAX_PROPOSALS_ANNOUNCED) return;
+    const detail = `Waiting for approval to: ${describeSteps(steps)}`;
+    const key = `proposal:${rule.id}:${proposal}`;
+    this.announceOnce(resource, { key, type: "approval-needed", gate: "approval", detail, steps, evidence });
   }
 
   /** While a fix is being verified, a lingering symptom is no news. */
   #hasTriedInVain({ id, resource }: Incident): boolean {
-    const last = this.tables
+    const last = this.parts.tables
       .actionsFor(resource)
       .findLast(({ incident, purpose }) => incident === id && purpose !== "cleanup");
-    return last !== undefined && last.phase !== "verifying" && last.phase !== "intent";
+    return last !== undefined && !isBeingVerified(last) && last.phase !== "intent";
   }
 }

@@ -1,111 +1,168 @@
-import { formatDuration, MINUTE, SECOND } from "../base/duration.ts";
+import { MINUTE, SECOND } from "../base/duration.ts";
 import type { Log } from "../base/log.ts";
-import type { Config } from "../config/schema.ts";
-import { type Evaluation, evaluate, type FirstSeen, findCleanup } from "../detect/evaluate.ts";
+import { type Evaluation, evaluate, type FirstSeen, findCleanup, NO_EVALUATION } from "../detect/evaluate.ts";
+import { checkIgnore } from "../detect/ignore.ts";
 import { keyOf, type ResourceName } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
+import { isUnknown } from "../flink/unknown.ts";
 import type { Context, Finding } from "../rules/rule.ts";
 import type { Observations } from "../store/observations.ts";
-import type { Tables } from "../store/tables.ts";
-import { COMMAND_TIMEOUT, type Executor } from "./execute.ts";
-import type { Incidents } from "./incidents.ts";
-import type { Responder, Response } from "./responder.ts";
-import { type CuredSince, isCured, type Verifier } from "./verify.ts";
+import { isBeingVerified } from "../store/records.ts";
+import type { Consent } from "./decide.ts";
+import { COMMAND_TIMEOUT } from "./execute.ts";
+import { type Cures, findCures } from "./health.ts";
+import type { Recorder } from "./recorder.ts";
+import { Resolver } from "./resolve.ts";
+import { Responder, type ResponderParts, type Response } from "./respond.ts";
+import { type Sample, Verifier } from "./verify.ts";
 
-export interface ReconcilerParts {
-  config: Config;
-  tables: Tables;
-  incidents: Incidents;
-  responder: Responder;
-  executor: Executor;
-  verifier: Verifier;
-  observations: Observations;
+export interface ReconcilerParts extends ResponderParts {
+  recorder: Recorder;
   log: Log;
-  context(): Context;
+  observations?: Observations;
+  /** The daemon's comes from its cache, and a command's from the API server. */
+  context(name: ResourceName): Context | Promise<Context>;
+  /** False in a command while a daemon runs, which then settles intents and verifies. */
+  verifies(): boolean;
   isActive(): boolean;
+}
+
+export interface Result {
+  /** When to look again, even if no watch reports a change. */
+  requeueAt?: number | undefined;
+  resource?: FlinkResource | undefined;
+  evaluation?: Evaluation;
+  response?: Response | undefined;
 }
 
 /** Kept only while a resource has a symptom, an incident or a fix to verify. */
 interface Notes {
   uid: string | undefined;
   firstSeen: FirstSeen;
-  curedSince: Map<string, number>;
-  lastTroubleAt: number;
-  staleLooks: number;
-  malformed?: string | undefined;
+  cures: Cures;
+  lastFindingAt: number;
+  fruitlessWrites: number;
+  complaint?: string | undefined;
 }
 
 const RECHECK = 10 * SECOND;
 const MAX_CACHE_LAG = 5 * MINUTE;
-const NO_EVALUATION: Evaluation = { readUnwatched: false, firstSeen: new Map() };
+const NONE: ReadonlyMap<string, number> = new Map();
 
-/** Brings our dealings with one resource up to date with its current state. */
+/** Brings our dealings with one resource up to date with its state: evaluate, verify, respond, resolve. */
 export class Reconciler {
   readonly #notes = new Map<string, Notes>();
+  readonly #responder: Responder;
+  readonly #verifier: Verifier;
+  readonly #resolver: Resolver | undefined;
 
-  constructor(private readonly parts: ReconcilerParts) {}
+  constructor(private readonly parts: ReconcilerParts) {
+    const { store, recorder, config, clock, incidents } = parts;
+    this.#responder = new Responder(parts);
+    this.#verifier = new Verifier(store.tables, recorder, config, clock.now());
+    this.#resolver = incidents && new Resolver(store.tables, incidents, config);
+  }
 
-  /** Returns when to look again even if no watch reports a change. */
-  async reconcile(name: ResourceName): Promise<number | undefined> {
-    const { config, incidents, responder, verifier, observations } = this.parts;
-    const timeout = await this.#settleIntents(name);
-    if (timeout) return timeout;
-    const context = this.parts.context();
-    const resource = context.cache.resource(name);
+  /** The daemon calls it with no consent, and `fix` with a person's. */
+  async reconcile(name: ResourceName, consent?: Consent): Promise<Result> {
+    const { config, incidents, observations, clock, store } = this.parts;
+    const context = await this.parts.context(name);
+    const resource = context.cache.related(name);
+    if (isUnknown(resource)) {
+      this.#resolver?.holdUnseen(name, resource, context.now);
+      return {};
+    }
+    const busyUntil = await this.#settleIntents(name);
+    if (busyUntil && !consent) return { requeueAt: busyUntil };
     const notes = this.#notesFor(name, resource);
-    if (resource?.malformed) return this.#skip(resource, notes);
-    if (resource && this.#isCacheBehind(resource, context.now)) return context.now + SECOND;
+    if (resource?.malformed) {
+      this.#complain(name, notes, "skipping a malformed resource", resource.malformed);
+      return { resource };
+    }
+    if (resource && this.#isCacheBehind(resource, context.now)) return { resource, requeueAt: context.now + SECOND };
+    if (resource) observations?.store(resource);
 
-    if (resource) observations.store(resource);
-    const evaluation = resource ? await evaluate(resource, context, config, notes.firstSeen) : NO_EVALUATION;
-    if (!this.parts.isActive()) return undefined;
-    notes.firstSeen = evaluation.firstSeen;
+    const evaluation = resource
+      ? await evaluate(resource, context, config, consent ? undefined : notes.firstSeen)
+      : NO_EVALUATION;
     const cleanup = await findCleanup(name, resource, context);
+    const cleanupOptOut = cleanup && (await checkIgnore(cleanup, resource, context.lookups));
+    const watched = store.tables
+      .actionsFor(name)
+      .filter(isBeingVerified)
+      .map(({ rule }) => rule)
+      .concat(incidents?.of(name)?.rule ?? []);
+    notes.cures =
+      resource && watched.length > 0
+        ? await findCures(watched, { resource, context, config, evaluation }, notes.cures)
+        : NONE;
+    if (!this.parts.isActive()) return {};
+    notes.firstSeen = evaluation.firstSeen;
+    this.#complain(name, notes, "a rule failed; the others go on", evaluation.failures.join("; ") || undefined);
+
+    const sample: Sample = { resource, finding: evaluation.finding, cures: notes.cures, now: context.now };
+    const verifyAt = this.parts.verifies() ? this.#verifier.check(name, sample) : undefined;
+    const open = incidents?.of(name);
+    // A cleanup that is held keeps its incident, though the resource is gone.
+    if (open && open.resource.uid !== (resource?.uid ?? cleanup?.resource.uid))
+      this.#resolver?.endDeleted(open, context.now);
+
     const finding =
-      this.#unlessReportedElsewhere(evaluation.finding) ?? (cleanup?.verdict === "fix" ? undefined : cleanup);
-    const troubles = [finding?.rule.id, evaluation.finding?.rule.id, evaluation.waiting?.rule.id];
-    const curedSince = this.#trackCures(resource, troubles, notes, context);
+      evaluation.finding && !incidents?.isReportedElsewhere(evaluation.finding) ? evaluation.finding : undefined;
+    const caseOf = (found: Finding, optOut: Evaluation["optOut"]) => ({
+      finding: found,
+      resource,
+      optOut,
+      consent,
+      firstSeen: consent ? undefined : notes.firstSeen,
+    });
+    const response = finding && (await this.#responder.respond(caseOf(finding, evaluation.optOut)));
+    const cleaning =
+      cleanup && !(consent && finding)
+        ? await this.#responder.cleanUp(caseOf(cleanup, cleanupOptOut), !finding)
+        : undefined;
 
-    const verifyAt = verifier.check(name, resource, curedSince, context.now);
-    const incident = incidents.of(name);
-    if (incident && incident.resource.uid !== resource?.uid)
-      incidents.resolve(name, "The resource is gone.", context.now);
-    if (troubles.some(Boolean) || verifyAt) notes.lastTroubleAt = context.now;
-    const responses = [
-      finding && (await responder.respond(finding, resource)),
-      cleanup?.verdict === "fix" ? await responder.cleanUp(cleanup, resource) : undefined,
-    ];
-    const resolveAt = finding || verifyAt ? undefined : this.#resolveIfOver(name, curedSince, notes, context.now);
-
-    const times = [
+    const isFaulty = finding !== undefined || cleaning?.decision.block !== undefined;
+    if (isFaulty || evaluation.unsettled.length > 0 || verifyAt) notes.lastFindingAt = context.now;
+    const incident = incidents?.of(name);
+    const resolveAt =
+      incident && resource && !isFaulty
+        ? this.#resolver?.advance(incident, resource, sample, notes.lastFindingAt)
+        : undefined;
+    // Evidence that no watch covers shows a change only to another look, and those slow down as they multiply.
+    const needsRecheck = evaluation.readUnwatched || cleanup || incidents?.of(name);
+    const requeueAt = earliest([
       verifyAt,
       resolveAt,
       evaluation.waiting?.until,
-      ...responses.map((response) => this.#nextLook(response, notes)),
-    ];
-    if (evaluation.readUnwatched || cleanup) times.push(Date.now() + RECHECK * (1 + this.#notes.size / 100));
-    const due = times.filter((time) => time !== undefined);
-    if (due.length > 0) this.#notes.set(keyOf(name), notes);
-    else this.#notes.delete(keyOf(name));
-    return due.length > 0 ? Math.min(...due) : undefined;
+      this.#nextTry(response, notes),
+      this.#nextTry(cleaning, notes),
+      needsRecheck ? clock.now() + RECHECK * (1 + this.#notes.size / 100) : undefined,
+    ]);
+    if (requeueAt === undefined && !notes.complaint) this.#notes.delete(keyOf(name));
+    else this.#notes.set(keyOf(name), notes);
+    return { requeueAt, resource, evaluation, response: response ?? cleaning };
   }
 
-  /** One resource is never reconciled twice at once, so an intent that is found here is not ours to wait for. */
+  /** One resource is never reconciled twice at once, so an intent that is found here was left by someone else. */
   async #settleIntents(name: ResourceName): Promise<number | undefined> {
-    for (const action of this.parts.tables.actionsFor(name).filter(({ phase }) => phase === "intent")) {
-      if (action.by && Date.now() < action.at + COMMAND_TIMEOUT) return action.at + COMMAND_TIMEOUT;
-      await this.parts.executor.recover(action);
+    const { store, clock, executor, verifies } = this.parts;
+    for (const action of store.tables.actionsFor(name).filter(({ phase }) => phase === "intent")) {
+      const busyUntil = action.at + COMMAND_TIMEOUT;
+      if (action.by && clock.now() < busyUntil) return busyUntil;
+      if (verifies()) await executor.recover(action);
     }
     return undefined;
   }
 
   /** A copy from before our own change to the spec would look as if that change had been reverted. */
   #isCacheBehind(resource: FlinkResource, now: number): boolean {
-    return this.parts.tables
+    const { uid, generation } = resource;
+    return this.parts.store.tables
       .actionsFor(resource)
       .some(
-        ({ resource: { uid }, generation = 0, at }) =>
-          uid === resource.uid && generation > resource.generation && now - at < MAX_CACHE_LAG,
+        (action) =>
+          action.resource.uid === uid && (action.generation ?? 0) > generation && now - action.at < MAX_CACHE_LAG,
       );
   }
 
@@ -114,70 +171,29 @@ export class Reconciler {
     if (notes && notes.uid === resource?.uid) return notes;
     return {
       uid: resource?.uid,
-      firstSeen: new Map(),
-      curedSince: new Map(),
-      lastTroubleAt: Date.now(),
-      staleLooks: 0,
+      firstSeen: NONE,
+      cures: NONE,
+      lastFindingAt: this.parts.clock.now(),
+      fruitlessWrites: 0,
     };
   }
 
-  #skip(resource: FlinkResource, notes: Notes): undefined {
-    const { malformed } = resource;
-    if (notes.malformed !== malformed)
-      this.parts.log.warn("skipping a malformed resource", { resource: keyOf(resource), cause: malformed });
-    this.#notes.set(keyOf(resource), { ...notes, malformed });
+  /** Logs a problem with a resource once, not on every look. */
+  #complain(name: ResourceName, notes: Notes, message: string, cause: string | undefined): void {
+    if (cause === notes.complaint) return;
+    notes.complaint = cause;
+    this.#notes.set(keyOf(name), notes);
+    if (cause) this.parts.log.warn(message, { resource: keyOf(name), cause });
   }
 
-  #unlessReportedElsewhere(finding: Finding | undefined): Finding | undefined {
-    if (!finding?.rule.oncePerOperator) return finding;
-    const holder = this.parts.tables.incidents
-      .values()
-      .find(({ rule, ignored }) => rule === finding.rule.id && !ignored);
-    return !holder || holder.resource.uid === finding.resource.uid ? finding : undefined;
+  #nextTry(response: Response | undefined, notes: Notes): number | undefined {
+    if (!response?.outcome) return response?.decision.block?.until;
+    notes.fruitlessWrites = response.outcome.outcome === "written" ? 0 : notes.fruitlessWrites + 1;
+    return this.parts.clock.now() + Math.min(RECHECK, 50 * 2 ** notes.fruitlessWrites);
   }
+}
 
-  #trackCures(
-    resource: FlinkResource | undefined,
-    troubles: (string | undefined)[],
-    notes: Notes,
-    { cache, now }: Context,
-  ): CuredSince {
-    const before = notes.curedSince;
-    notes.curedSince = new Map();
-    return (rule) => {
-      if (!resource || troubles.includes(rule) || !isCured(rule, resource, cache)) return undefined;
-      const since = before.get(rule) ?? now;
-      notes.curedSince.set(rule, since);
-      return since;
-    };
-  }
-
-  /** Returns when the incident will be over if nothing changes. */
-  #resolveIfOver(name: ResourceName, curedSince: CuredSince, notes: Notes, now: number): number | undefined {
-    const { incidents, config } = this.parts;
-    const incident = incidents.of(name);
-    if (!incident) return undefined;
-    const { within, stableFor } = config.verify;
-    const healthyAt = curedSince(incident.rule);
-    const due = healthyAt === undefined ? notes.lastTroubleAt + within : healthyAt + stableFor;
-    if (now < due) {
-      const waitingFor = { gate: "recovery", reason: "the symptom is gone, and the resource has to stay healthy" };
-      // A pending plan outlasts a flicker, but not a recovery.
-      if (healthyAt !== undefined) incidents.update(name, { waitingFor, pending: undefined });
-      return due;
-    }
-    const detail =
-      healthyAt === undefined
-        ? `No rule has matched for ${formatDuration(within)}, though the resource is not healthy.`
-        : "The resource is healthy again.";
-    incidents.resolve(name, detail, healthyAt);
-    return undefined;
-  }
-
-  #nextLook(response: Response, notes: Notes): number | undefined {
-    if (!response) return undefined;
-    if (response.outcome === "deferred") return response.until;
-    notes.staleLooks = response.outcome === "written" ? 0 : notes.staleLooks + 1;
-    return Date.now() + Math.min(RECHECK, 50 * 2 ** notes.staleLooks);
-  }
+function earliest(times: (number | undefined)[]): number | undefined {
+  const due = times.filter((time) => time !== undefined);
+  return due.length > 0 ? Math.min(...due) : undefined;
 }

@@ -1,80 +1,87 @@
-import { formatDuration } from "../base/duration.ts";
+import { formatDuration, SECOND } from "../base/duration.ts";
 import { plural } from "../base/text.ts";
 import type { Config } from "../config/schema.ts";
-import type { Cache } from "../flink/cache.ts";
 import type { ResourceName } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
-import { awaitsOperatorCleanup, endedByItself, isHealthy } from "../flink/state.ts";
-import { findRule } from "../rules/index.ts";
-import type { Action } from "../store/records.ts";
+import { awaitsOperatorCleanup, isSuspended } from "../flink/state.ts";
+import type { Finding } from "../rules/rule.ts";
+import { type Action, isBeingVerified } from "../store/records.ts";
 import type { Tables } from "../store/tables.ts";
+import type { Cures } from "./health.ts";
 import type { Recorder } from "./recorder.ts";
 
-/** Since when the fault of a rule has been gone and the resource healthy; undefined while that is not so. */
-export type CuredSince = (rule: string) => number | undefined;
+/** What one reconcile saw of a resource. */
+export interface Sample {
+  resource: FlinkResource | undefined;
+  finding: Finding | undefined;
+  cures: Cures;
+  now: number;
+}
 
-export const isCured = (rule: string, resource: FlinkResource, cache: Cache): boolean =>
-  isHealthy(resource, cache) || (findRule(rule)?.id === "finished-job-reconciling" && endedByItself(resource));
+type Result = { phase: "verified" | "failed" | "unverified"; detail: string } | { due: number };
 
-/** Decides whether fixes worked, by the resource's status and not by a patch's reply. */
+// Until the operator has seen a fix, the evidence of failure is about the attempt before it.
+const TIME_TO_BE_SEEN = 5 * SECOND;
+const ANNOUNCED_AS = { verified: "verified", failed: "verification-failed", unverified: "abandoned" } as const;
+
+/** Decides whether fixes worked, by the resource's state and not by a patch's reply. */
 export class Verifier {
   constructor(
     private readonly tables: Tables,
     private readonly recorder: Recorder,
     private readonly config: Config,
+    private readonly watchingSince: number,
   ) {}
 
   /** Returns when to look again, or undefined when nothing is left to verify. */
-  check(
-    name: ResourceName,
-    resource: FlinkResource | undefined,
-    curedSince: CuredSince,
-    now: number,
-  ): number | undefined {
-    const pending = this.tables.actionsFor(name).filter(({ phase }) => phase === "verifying");
-    const due = pending.flatMap((action) => this.#checkOne(action, resource, curedSince, now) ?? []);
+  check(name: ResourceName, sample: Sample): number | undefined {
+    const due: number[] = [];
+    for (const action of this.tables.actionsFor(name).filter(isBeingVerified)) {
+      const result = this.#assess(action, sample);
+      if ("due" in result) due.push(result.due);
+      else this.#settle(action, result, sample.now);
+    }
     return due.length > 0 ? Math.min(...due) : undefined;
   }
 
-  #checkOne(
-    action: Action,
-    resource: FlinkResource | undefined,
-    curedSince: CuredSince,
-    now: number,
-  ): number | undefined {
+  #assess(action: Action, { resource, finding, cures, now }: Sample): Result {
     const { within, stableFor } = this.config.verify;
+    const unverified = (detail: string): Result => ({ phase: "unverified", detail });
     const isGone = resource?.uid !== action.resource.uid;
-    if (action.wasDeleting && (isGone || (resource && !awaitsOperatorCleanup(resource)))) {
-      return this.#settle(action, "verified", "The deletion went through.");
-    }
-    if (isGone) return this.#settle(action, "abandoned", "The resource was deleted before the fix could be verified.");
-    const since = curedSince(action.rule);
+    if (action.wasDeleting && (isGone || !awaitsOperatorCleanup(resource)))
+      return { phase: "verified", detail: "The deletion went through." };
+    if (isGone) return unverified("The resource was deleted before the fix could be verified.");
+    if (this.watchingSince > action.at + within + stableFor)
+      return unverified("Nobody was watching when the fix was due to be verified, so its outcome is unknown.");
+    if (isSuspended(resource) && !action.wasDeleting)
+      return unverified("The job was suspended before the fix could be verified.");
+    const wasSeen = now - action.at > TIME_TO_BE_SEEN && (resource.observedGeneration ?? 0) >= (action.generation ?? 0);
+    if (finding?.fixFailed && wasSeen) return { phase: "failed", detail: `The fix did not work. ${finding.reason}` };
+
+    const since = cures.get(action.rule);
     const due = since === undefined ? action.at + within : Math.max(since, action.at) + stableFor;
-    if (now < due) return due;
-    if (since === undefined)
-      return this.#settle(action, "failed", `The resource did not become healthy within ${formatDuration(within)}.`);
-    return this.#settle(action, "verified", `The resource has been healthy for ${formatDuration(stableFor)}.`);
+    if (now < due) return { due: finding?.fixFailed ? Math.min(due, now + TIME_TO_BE_SEEN) : due };
+    return since === undefined
+      ? { phase: "failed", detail: `The resource did not become healthy within ${formatDuration(within)}.` }
+      : { phase: "verified", detail: `The resource has been healthy for ${formatDuration(stableFor)}.` };
   }
 
-  #settle(action: Action, phase: "verified" | "failed" | "abandoned", detail: string): undefined {
-    const { id, resource, rule, joined } = action;
+  #settle(
+    { id, resource, rule, joined }: Action,
+    { phase, detail }: Exclude<Result, { due: number }>,
+    now: number,
+  ): void {
     this.tables.updateAction(id, { phase });
     if (joined) return;
-    this.recorder.announce({
-      type: phase === "failed" ? "verification-failed" : phase,
-      resource,
-      rule,
-      detail,
-      dryRun: false,
-    });
-    if (phase !== "abandoned") this.#feedBreaker(rule, phase === "failed");
+    this.recorder.announce({ type: ANNOUNCED_AS[phase], resource, rule, detail, dryRun: false });
+    if (phase !== "unverified") this.#feedBreaker(rule, phase === "failed", now);
   }
 
-  #feedBreaker(rule: string, hasFailed: boolean): void {
+  #feedBreaker(rule: string, hasFailed: boolean, now: number): void {
     const state = this.tables.breakerOf(rule);
     if (state?.latchedAt !== undefined) return;
     const failures = (state?.failures ?? 0) + 1;
-    const latchedAt = hasFailed && failures >= this.config.breaker.failures ? Date.now() : undefined;
+    const latchedAt = hasFailed && failures >= this.config.breaker.failures ? now : undefined;
     this.tables.breakers.put(rule, hasFailed ? { failures, latchedAt, resumeId: this.tables.resumeId } : undefined);
     if (latchedAt === undefined) return;
     const detail = `${rule} failed ${plural(failures, "verification")} in a row, and fixes nothing until someone runs resume.`;

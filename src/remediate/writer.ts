@@ -11,12 +11,18 @@ export type WriteResult =
   | { outcome: "written"; generation: number | undefined }
   /** Nothing was written, and the plan is out of date: look again from the start. */
   | { outcome: "stale" }
-  | { outcome: "refused"; why: string; lacksPermission: boolean }
+  | { outcome: "refused"; why: string; lacksPermission: boolean; isWebhookDown: boolean }
   /** No answer came. Only reading the object shows whether it was written. */
   | { outcome: "uncertain"; why: string };
 
 // Shorter than the part of the Lease that a leader leaves unused.
 const WRITE_TIMEOUT = 5 * SECOND;
+
+export type StepWriter = Pick<Writer, "apply" | "validate" | "hasLanded">;
+
+const WHILE_WEBHOOK_IS_DOWN =
+  "An admission webhook does not answer. The operator's runs in the operator's pod: bring that back, and the fix is tried again";
+const AFTER_DENIAL = "Correct what the admission webhook or policy objects to, then run fix";
 
 /** The one module that changes Flink resources, Deployments, ReplicaSets and pods. */
 export class Writer {
@@ -99,7 +105,13 @@ export class Writer {
     if (!(error instanceof ApiError) || (error.status >= 500 && !isFromAdmission)) return { outcome: "uncertain", why };
     // A wrong uid and a failed test are a 422 too, and one that gives no reason.
     if (error.status === 422 && !isFromAdmission && !(await this.#stillHolds(step))) return { outcome: "stale" };
-    return { outcome: "refused", why, lacksPermission: error.status === 403 && !isFromAdmission };
+    const isWebhookDown = error.message.includes("failed calling webhook");
+    return {
+      outcome: "refused",
+      why: isFromAdmission ? `${why.replace(/\.$/, "")}. ${isWebhookDown ? WHILE_WEBHOOK_IS_DOWN : AFTER_DENIAL}` : why,
+      lacksPermission: error.status === 403 && !isFromAdmission,
+      isWebhookDown,
+    };
   }
 
   async #stillHolds(step: Step): Promise<boolean> {

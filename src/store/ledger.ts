@@ -1,236 +1,242 @@
-import { isDeepStrictEqual } from "node:util";
 import { SECOND } from "../base/duration.ts";
+import { UserError } from "../base/errors.ts";
 import { sleep } from "../base/sleep.ts";
-import { explainFailure, hasStatus } from "../kube/errors.ts";
-import { expiredApprovalKeys, NO_CONTROLS, readControls } from "./controls.ts";
-import { decode, encode, roomForActions, sizeOf, sizeOfAll, UnreadableLedger } from "./document.ts";
-import type { Action, HistoryEntry } from "./records.ts";
-import { DOCUMENT_KEY, LEDGER_NAME, type LedgerStorage, type Stored } from "./storage.ts";
-import type { Store } from "./store.ts";
-import type { Table } from "./table.ts";
-import { TABLE_NAMES, Tables } from "./tables.ts";
-
-/** Why a write may not go ahead. */
-export interface Block {
-  gate: string;
-  reason: string;
-  /** Waiting will not lift it: the incident is given up. */
-  isFinal?: boolean;
-}
+import { hasStatus } from "../kube/errors.ts";
+import { UnreadableDocument } from "./document.ts";
+import { StateForbidden } from "./errors.ts";
+import { Flusher } from "./flusher.ts";
+import { belongsInLedger, LedgerDocument } from "./ledger-document.ts";
+import { Pages } from "./pages.ts";
+import type { Action } from "./records.ts";
+import { LEDGER_NAME, type LedgerStorage, StoreFailure } from "./storage.ts";
+import type { Store, Unstored } from "./store.ts";
+import { type RecordId, Tables } from "./tables.ts";
 
 export interface LedgerNews {
+  /** What a command has done. */
   actions: Action[];
-  history: HistoryEntry[];
   haveControlsChanged: boolean;
 }
 
-export interface LedgerOptions {
-  fence?: () => void;
-  /** Someone else has written: a command, or an earlier leader. */
-  onRead?(news: LedgerNews): void;
-  onProblem?(problem: string | undefined): void;
+/** What only the daemon's store has. A command writes the ledger alone, and no page. */
+export interface Leadership {
+  fence(): void;
+  onNews(news: LedgerNews): void;
+  onProblem(problem: string | undefined): void;
+  /** Someone deleted this ConfigMap. */
+  onLoss(name: string): void;
 }
 
 interface Reservation {
   action: Action;
-  check(): Block | undefined;
-  settle(block: Block | undefined): void;
+  check(): unknown;
+  settle(block: unknown): void;
 }
 
 const RETRY_DELAY = 2 * SECOND;
+// What somebody waits for gathers briefly, and the rest for longer, so that a burst of changes takes few writes.
+const AWAITED_DELAY = 100;
+const ROUTINE_DELAY = SECOND;
 const MAX_CONFLICTS = 8;
 
-/** Keeps the books in their ConfigMap. One write is in flight at a time, and carries all that has come up meanwhile. */
+/** The store in ConfigMaps: the ledger, which every intent goes through, and pages for the rest. */
 export class Ledger implements Store {
   readonly tables = new Tables();
-  /** Why the ledger cannot be read or written just now. */
-  problem: string | undefined;
-  /** The stored document is corrupt or too new, and must not be overwritten. */
-  isUnreadable = false;
-  isForbidden = false;
-  bytes = 0;
-  #stored: Stored | undefined;
+  readonly #pages: Pages;
+  readonly #document: LedgerDocument;
+  readonly #ledgerWrites = new Flusher(() => this.#flushLedger());
+  readonly #pageWrites = new Flusher(() => this.#flushPages());
+  readonly #failures: { ledger?: StoreFailure | undefined; pages?: StoreFailure | undefined } = {};
+  #reservations: Reservation[] = [];
   #knownVersions: string[] = [];
   #latestVersion: string | undefined;
-  #reservations: Reservation[] = [];
-  #waiting: (() => void)[] = [];
-  #timer: NodeJS.Timeout | undefined;
-  #isFlushing = false;
+  /** Pages rest for as long as their last write took, which leaves the API server time for fixes. */
+  #pageRestMs = 0;
+  #nextSave: Promise<void> | undefined;
   #isOpen = false;
 
   constructor(
     readonly storage: LedgerStorage,
-    private readonly options: LedgerOptions = {},
+    private readonly leadership?: Leadership,
   ) {
-    this.tables.onChange = () => this.#schedule(this.#noteDelay);
+    const { tables } = this;
+    const staysInLedger = (id: RecordId): boolean => belongsInLedger(id, tables.get(id));
+    this.#pages = new Pages(storage, tables, {
+      fence: leadership?.fence,
+      staysInLedger,
+      onLoss: (name) => leadership?.onLoss(name),
+    });
+    this.#document = new LedgerDocument(storage, tables, this.#pages, leadership !== undefined);
+    tables.onPut = (id) => {
+      if (!leadership || staysInLedger(id)) this.#document.unsaved.add(id);
+      else this.#pages.markChanged(id);
+      if (this.#isOpen)
+        (this.#document.unsaved.has(id) ? this.#ledgerWrites : this.#pageWrites).schedule(ROUTINE_DELAY);
+    };
+  }
+
+  get problem(): string | undefined {
+    return this.#failure?.message;
+  }
+
+  /** A stored document is corrupt or too new, and is not overwritten. */
+  get isUnreadable(): boolean {
+    return this.#failure?.cause instanceof UnreadableDocument;
+  }
+
+  get isForbidden(): boolean {
+    return hasStatus(this.#failure?.cause, 403);
+  }
+
+  get bytes(): number {
+    return this.#document.bytes + this.#pages.bytes;
+  }
+
+  get storedVersion(): number {
+    return this.#document.version;
+  }
+
+  get wasAbsent(): boolean {
+    return this.#document.wasAbsent;
+  }
+
+  get #failure(): StoreFailure | undefined {
+    return this.#failures.ledger ?? this.#failures.pages;
   }
 
   /** Forgets everything and reads afresh. A failure shows in `problem`. */
   async open(): Promise<void> {
     await this.close();
-    for (const name of TABLE_NAMES) this.tables[name].clear();
-    this.tables.controls = NO_CONTROLS;
-    this.#stored = undefined;
+    for (const id of this.tables.ids()) this.tables.load(id, undefined);
+    this.#pages.forget();
+    this.#document.forget();
+    this.#failures.pages = undefined;
     this.#isOpen = true;
-    await this.saved(0);
+    await this.#ledgerWrites.flush(0);
   }
 
   async close(): Promise<void> {
-    if (this.#isOpen && (this.#isFlushing || this.tables.hasUnsaved || this.#waiting.length > 0)) await this.saved(0);
+    if (this.#isOpen) await this.saved(0);
     this.#isOpen = false;
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
-    if (!this.#isFlushing) await this.#flush();
+    // A run of a closed store does nothing, and leaves no timer behind.
+    await Promise.all([this.#ledgerWrites.flush(0), this.#pageWrites.flush(0)]);
   }
 
-  /**
-   * Stores the intent, unless `check` objects. The check runs against the very version that the write replaces, so
-   * no other writer, and no pause, can slip in between.
-   */
-  reserve(action: Action, check: () => Block | undefined): Promise<Block | undefined> {
+  reserve<B>(action: Action, check: () => B | undefined): Promise<B | Unstored | undefined> {
     return new Promise((settle) => {
-      this.#reservations.push({ action, check, settle });
-      this.#schedule(0);
+      this.#reservations.push({ action, check, settle: settle as Reservation["settle"] });
+      this.#ledgerWrites.schedule(0);
     });
   }
 
-  /** Resolves once what is in the books now has been written, or has failed to be. */
-  saved(delayMs = this.#noteDelay): Promise<void> {
-    return new Promise((resolve) => {
-      this.#waiting.push(resolve);
-      this.#schedule(delayMs);
+  saved(delayMs = AWAITED_DELAY + this.#pageRestMs): Promise<void> {
+    const save = async (): Promise<void> => {
+      await this.#pageWrites.flush(0);
+      await this.#ledgerWrites.flush(0);
+    };
+    if (delayMs === 0) return save();
+    this.#nextSave ??= sleep(delayMs).then(() => {
+      this.#nextSave = undefined;
+      return save();
     });
+    return this.#nextSave;
   }
 
   async setControls(controls: Record<string, object | null>): Promise<void> {
-    await this.storage.setControls(controls);
+    const data = Object.entries(controls).map(([key, value]) => [key, value && JSON.stringify(value)] as const);
+    if (!this.leadership) {
+      return this.storage.patchLedger(Object.fromEntries(data)).catch((error: unknown) => {
+        const { message } = new StoreFailure(this.storage.namespace, LEDGER_NAME, error);
+        throw hasStatus(error, 403) ? new StateForbidden(message) : new UserError(message);
+      });
+    }
+    const { unsavedControls } = this.#document;
+    for (const [key, value] of data) unsavedControls.set(key, value);
+    await this.#ledgerWrites.flush(0);
+    const unwritten = data.filter(([key]) => unsavedControls.delete(key));
+    if (unwritten.length > 0) throw new Error(this.problem ?? "the store is closed");
+    this.leadership.onNews({ actions: [], haveControlsChanged: true });
   }
 
-  /** Tells the ledger what a watch has seen. Undefined means that the ConfigMap was deleted. */
+  /** Tells the store what a watch has seen of the ledger. Undefined means that it was deleted. */
   notice(resourceVersion: string | undefined): void {
     this.#latestVersion = resourceVersion ?? "deleted";
-    if (this.#isOpen && this.#isBehind()) this.#schedule(0);
-  }
-
-  /** Whatever is no intent can wait, and the more a write costs the longer it does: 1.6 s with a full ledger. */
-  get #noteDelay(): number {
-    return 100 + this.bytes / 500;
+    if (this.#isOpen && this.#isBehind()) this.#ledgerWrites.schedule(0);
   }
 
   #isBehind(): boolean {
-    return !this.#stored || (this.#latestVersion !== undefined && !this.#knownVersions.includes(this.#latestVersion));
+    return this.#latestVersion !== undefined && !this.#knownVersions.includes(this.#latestVersion);
   }
 
-  #schedule(delayMs: number): void {
-    if (this.#isFlushing) return;
-    if (delayMs === 0 || !this.#isOpen) queueMicrotask(() => void this.#flush());
-    else this.#timer ??= setTimeout(() => void this.#flush(), delayMs);
+  async #flushPages(): Promise<void> {
+    if (!this.#isOpen || !this.leadership || !this.#document.hasBeenRead || !this.#pages.hasUnsaved) return;
+    const started = performance.now();
+    await this.#attempt("pages", () => this.#pages.save());
+    this.#pageRestMs = Math.min(RETRY_DELAY, performance.now() - started);
+    if (this.#pages.hasUnsaved) this.#pageWrites.schedule(this.#failures.pages ? RETRY_DELAY : ROUTINE_DELAY);
+    if (this.#document.needsWriting) this.#ledgerWrites.schedule(ROUTINE_DELAY);
   }
 
-  async #flush(): Promise<void> {
-    if (this.#isFlushing) return;
-    this.#isFlushing = true;
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
-    const [batch, waiting] = [this.#reservations.splice(0), this.#waiting.splice(0)];
-    if (this.#isOpen)
-      this.#setProblem(
-        await this.#synchronize(batch).then(
-          () => undefined,
-          (error: unknown) => this.#describe(error),
-        ),
-      );
+  async #flushLedger(): Promise<void> {
+    const batch = this.#reservations.splice(0);
+    if (this.#isOpen) await this.#attempt("ledger", () => this.#synchronize(batch));
     // Settling twice changes nothing, so this reaches only those that are still open.
-    for (const { settle } of batch) settle({ gate: "ledger", reason: this.problem ?? "the ledger is closed" });
-    for (const resolve of waiting) resolve();
-    this.#isFlushing = false;
-
-    if (this.#reservations.length > 0) this.#schedule(0);
-    else if (this.#waiting.length > 0) this.#schedule(this.#noteDelay);
-    else if (this.#isOpen && this.problem) this.#schedule(RETRY_DELAY);
-    else if (this.#isOpen && (this.tables.hasUnsaved || this.#isBehind())) this.#schedule(this.#noteDelay);
+    for (const { settle } of batch) settle({ gate: "ledger", reason: this.problem ?? "the store is closed" });
+    if (!this.#isOpen) return;
+    if (this.#failures.ledger) this.#ledgerWrites.schedule(RETRY_DELAY);
+    else if (this.#document.needsWriting) this.#ledgerWrites.schedule(ROUTINE_DELAY);
+    if (this.#pages.hasUnsaved) this.#pageWrites.schedule(this.#failures.pages ? RETRY_DELAY : ROUTINE_DELAY);
   }
 
   async #synchronize(batch: Reservation[]): Promise<void> {
+    const document = this.#document;
     for (let conflicts = 0; ; conflicts += 1) {
-      const stored = (this.#isBehind() ? undefined : this.#stored) ?? (await this.#read());
-      const blocks = this.#admit(batch);
+      if (!document.stored || this.#isBehind()) await this.#read();
+      // Each admitted intent is in the tables before the next is checked, so a batch cannot overdraw a limit.
+      const admitted = this.#failures.pages ? [] : batch;
+      const blocks = admitted.map(({ action, check }) => check() ?? this.tables.actions.put(action.id, action));
       try {
-        if (this.tables.hasUnsaved) await this.#write(stored);
-        for (const [index, { settle }] of batch.entries()) settle(blocks[index]);
+        if (document.stored && document.needsWriting) await document.write(document.stored, this.leadership?.fence);
+        this.#rememberVersion();
+        for (const [index, { settle }] of admitted.entries()) settle(blocks[index]);
         return;
       } catch (error) {
-        for (const { action } of batch) this.tables.actions.withdraw(action.id);
-        this.#stored = undefined;
+        // If an intent was stored after all, the next read brings it back.
+        for (const { action } of admitted) {
+          this.tables.actions.load(action.id, undefined);
+          document.unsaved.delete(`actions.${action.id}`);
+        }
+        document.stored = undefined;
         if (!hasStatus(error, 404, 409) || conflicts >= MAX_CONFLICTS) throw error;
         await sleep(Math.random() * 10 * conflicts);
       }
     }
   }
 
-  /** Each admitted intent is in the books before the next is checked, so a batch cannot overdraw a limit. */
-  #admit(batch: Reservation[]): (Block | undefined)[] {
-    let room = batch.length > 0 ? roomForActions(this.tables, Date.now()) : 0;
-    return batch.map(({ action, check }) => {
-      const size = sizeOf(action.id, action);
-      const block =
-        check() ??
-        (size > room ? { gate: "ledger", reason: "the ledger is full of attempts that still count" } : undefined);
-      if (block) return block;
-      room -= size;
-      this.tables.actions.put(action.id, action);
-      return undefined;
-    });
-  }
-
-  async #read(): Promise<Stored> {
-    this.#stored = undefined;
+  async #read(): Promise<void> {
     this.#latestVersion = undefined;
-    const stored = await this.storage.read();
-    const controls = readControls(stored.data);
-    const haveControlsChanged = !isDeepStrictEqual(controls, this.tables.controls);
-    this.tables.controls = controls;
-    const decoded = decode(stored.data[DOCUMENT_KEY]);
-    // Deleting the ConfigMap must not hand out a new budget.
-    if (stored.metadata.resourceVersion === undefined) for (const name of TABLE_NAMES) this.tables[name].forgetStored();
-    const [actions, history] = [this.tables.actions.merge(decoded.actions), this.tables.history.merge(decoded.history)];
-    for (const name of TABLE_NAMES) (this.tables[name] as Table<object>).merge(decoded[name]);
-    this.bytes = sizeOfAll(decoded);
-    this.#remember(stored);
-    this.options.onRead?.({ actions, history, haveControlsChanged });
-    return stored;
+    const { ids, haveControlsChanged, wasDeleted } = await this.#document.read();
+    this.#rememberVersion();
+    if (wasDeleted) this.leadership?.onLoss(LEDGER_NAME);
+    const actions = ids.flatMap(
+      (id) => (id.startsWith("actions.") && (this.tables.get(id) as Action | undefined)) || [],
+    );
+    this.leadership?.onNews({ actions, haveControlsChanged });
   }
 
-  async #write({ metadata, data }: Stored): Promise<void> {
-    const now = Date.now();
-    const finishers = TABLE_NAMES.map((name) => [name, this.tables[name].beginSave()] as const);
-    const { text, bytes, written } = encode(this.tables, now);
-    const expired = expiredApprovalKeys(this.tables.controls, now);
-    const kept = Object.fromEntries(Object.entries(data).filter(([key]) => !expired.includes(key)));
-    const next = { metadata, data: { ...kept, [DOCUMENT_KEY]: text } };
-    const resourceVersion = await this.storage.replace(next, this.options.fence);
-    this.bytes = bytes;
-    for (const [name, finish] of finishers) finish(written[name]);
-    this.#remember({ ...next, metadata: { ...metadata, resourceVersion } });
+  #rememberVersion(): void {
+    const version = this.#document.stored?.metadata.resourceVersion ?? "";
+    if (this.#knownVersions.at(-1) !== version) this.#knownVersions = [...this.#knownVersions.slice(-50), version];
   }
 
-  #remember(stored: Stored): void {
-    this.#stored = stored;
-    this.#knownVersions = [...this.#knownVersions.slice(-50), stored.metadata.resourceVersion ?? ""];
-    this.isUnreadable = false;
-  }
-
-  #describe(error: unknown): string {
-    this.isForbidden = hasStatus(error, 403);
-    const ledger = `the ledger (ConfigMap ${this.storage.namespace}/${LEDGER_NAME})`;
-    if (!(error instanceof UnreadableLedger)) return `${ledger} is unavailable: ${explainFailure(error)}`;
-    this.isUnreadable = true;
-    return `${ledger} ${error.message}`;
-  }
-
-  #setProblem(problem: string | undefined): void {
-    if (problem === this.problem) return;
-    this.problem = problem;
-    this.options.onProblem?.(problem);
+  async #attempt(part: "ledger" | "pages", work: () => Promise<void>): Promise<void> {
+    const failure = await work().then(
+      () => undefined,
+      (error: unknown) =>
+        error instanceof StoreFailure ? error : new StoreFailure(this.storage.namespace, LEDGER_NAME, error),
+    );
+    const before = this.problem;
+    this.#failures[part] = failure;
+    if (this.problem !== before) this.leadership?.onProblem(this.problem);
   }
 }

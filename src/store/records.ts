@@ -33,7 +33,25 @@ const action = z.object({
   steps: z.array(stepSchema),
   /** How many of the steps reached the cluster. */
   landed: z.number(),
-  phase: z.enum(["intent", "verifying", "verified", "failed", "refused", "abandoned", "done"]),
+  /** `refused` and `abandoned` changed nothing. `done` is for a cleanup or an undo, which nobody verifies. */
+  phase: z.enum([
+    "intent",
+    "applied",
+    "partial",
+    "verified",
+    "failed",
+    "unverified",
+    "undone",
+    "refused",
+    "abandoned",
+    "done",
+  ]),
+  /** Why the API server refused a step. */
+  refusal: z.string().optional(),
+  /** An admission webhook did not answer, so this spends neither budget nor its approval. */
+  webhookDown: flag,
+  /** Nothing was wrong yet, so it does not count towards the overall limit. */
+  preventive: flag,
   /** It was cut short, so what finishes it is no new attempt. */
   unfinished: flag,
   /** It is verified with the attempt that it follows. */
@@ -44,7 +62,9 @@ const action = z.object({
   generation: z.number().optional(),
   /** Who ran `fix` or `undo`. */
   by: z.string().optional(),
-  approval: z.object({ id: z.string(), by: z.string(), at: time, from: z.string().optional() }).optional(),
+  approval: z
+    .object({ id: z.string(), by: z.string(), at: time, from: z.string().optional(), despiteStorm: time.optional() })
+    .optional(),
 });
 
 const incident = z.object({
@@ -54,12 +74,14 @@ const incident = z.object({
   verdict: z.enum(VERDICTS),
   mode: z.enum(MODES),
   reason: z.string(),
-  phase: z.enum(PHASES).default("Detected"),
-  severity: z.enum(SEVERITIES).default("warning"),
-  cause: z.string().default("unknown"),
+  phase: z.enum(PHASES),
+  severity: z.enum(SEVERITIES),
+  cause: z.string(),
   causeText: z.string().optional(),
-  advice: z.array(z.string()).default([]),
-  evidence: z.array(z.string()).default([]),
+  advice: z.array(z.string()),
+  evidence: z.array(z.string()),
+  /** When the reason and the evidence were last brought up to date. */
+  describedAt: time.optional(),
   /** The resource's labels, by which alerts are routed. */
   labels: z.record(z.string(), z.string()).optional(),
   openedAt: time,
@@ -81,6 +103,14 @@ const incident = z.object({
   gaveUp: z.object({ rule: z.string(), reason: z.string(), resumeId: z.string() }).optional(),
   /** What has been said about it, so that no restart says it again. */
   announced: z.array(z.string()),
+  /** The resource's generation when the incident opened. A later one that is not ours is a person's change. */
+  generation: z.number().optional(),
+  /** The resource was suspended when the fault was last seen, so being suspended does not end the incident. */
+  wasSuspended: flag,
+  /** Since when the resource cannot be seen. */
+  unseenSince: time.optional(),
+  /** It has a plan, so it counts towards a storm that holds fixes. */
+  hasPlan: flag,
   ignored: flag,
   preventive: flag,
   inStorm: flag,
@@ -110,11 +140,13 @@ export const RECORD_SCHEMAS = {
   tallies: z.object({
     outcome: z.string(),
     rule: z.string(),
+    severity: z.enum(SEVERITIES).optional(),
     namespace: z.string(),
     count: z.number(),
     names: z.array(z.string()),
   }),
-  storms: z.object({ since: time, until: time, resources: z.number() }),
+  /** A storm groups alerts until `until`. It holds fixes until `holdsUntil`, if enough of its findings have a plan. */
+  storms: z.object({ since: time, until: time, holdsUntil: time.optional(), resources: z.number() }),
   daemons: z.object({
     version: z.string(),
     namespaces: z.array(z.string()),
@@ -148,6 +180,7 @@ export const approvalSchema = z.object({
 export type TableName = keyof typeof RECORD_SCHEMAS;
 export type RecordOf<N extends TableName> = z.infer<(typeof RECORD_SCHEMAS)[N]>;
 export type Action = RecordOf<"actions">;
+export const isBeingVerified = ({ phase }: Action): boolean => phase === "applied" || phase === "partial";
 export type Incident = RecordOf<"incidents">;
 export type PendingPlan = NonNullable<Incident["pending"]>;
 export type HistoryEntry = RecordOf<"history">;

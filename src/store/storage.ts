@@ -2,9 +2,9 @@ import { SECOND } from "../base/duration.ts";
 import { Fields } from "../base/fields.ts";
 import { FIELD_MANAGER, KINDS } from "../flink/names.ts";
 import { type KubeClient, MERGE_PATCH, METADATA_ONLY } from "../kube/client.ts";
-import { hasStatus } from "../kube/errors.ts";
+import { explainFailure, hasStatus } from "../kube/errors.ts";
 import { pathOf } from "../kube/kinds.ts";
-import { EMPTY_DOCUMENT } from "./document.ts";
+import { encode, UnreadableDocument } from "./document.ts";
 
 export const LEDGER_NAME = "flink-remediator-ledger";
 export const LEASE_NAME = "flink-remediator";
@@ -15,41 +15,59 @@ export const STATE_LABELS = { [STATE_LABEL]: "true", "app.kubernetes.io/name": "
 /** Pages have fixed names, so that RBAC can grant just these. */
 export const MAX_PAGES = 64;
 export const pageName = (index: number): string => `flink-remediator-store-${index}`;
+// Without the state label, by which commands of every release search for ledgers.
+const PAGE_LABELS = { "flink-remediator/page": "true", "app.kubernetes.io/name": "flink-remediator" };
 
 export interface Stored {
   /** Without a resourceVersion, the ConfigMap does not exist yet. */
-  metadata: Record<string, unknown> & { resourceVersion?: string | undefined };
+  metadata: Record<string, unknown> & { name: string; resourceVersion?: string | undefined };
   data: Record<string, string>;
 }
+
+export const exists = ({ metadata }: Pick<Stored, "metadata">): boolean => metadata.resourceVersion !== undefined;
 
 export function readStored(object: unknown): Stored {
   const configMap = new Fields(object);
   const { managedFields: _, ...metadata } = configMap.at("metadata").raw;
-  return { metadata, data: configMap.at("data").raw as Record<string, string> };
+  return { metadata: metadata as Stored["metadata"], data: configMap.at("data").raw as Record<string, string> };
 }
 
-/** The ledger's ConfigMap. */
+/** One of the store's ConfigMaps cannot be used. */
+export class StoreFailure extends Error {
+  constructor(
+    namespace: string,
+    name: string,
+    override readonly cause: unknown,
+  ) {
+    const what = `${name === LEDGER_NAME ? "the ledger" : "a page of the store"} (ConfigMap ${namespace}/${name})`;
+    super(
+      `${what} ${cause instanceof UnreadableDocument ? cause.message : `is unavailable: ${explainFailure(cause)}`}`,
+    );
+  }
+}
+
+/** The store's ConfigMaps. */
 export class LedgerStorage {
   constructor(
     private readonly client: KubeClient,
     readonly namespace: string,
   ) {}
 
-  get blank(): Stored {
-    const metadata = { name: LEDGER_NAME, namespace: this.namespace, labels: STATE_LABELS };
-    return { metadata, data: { [DOCUMENT_KEY]: EMPTY_DOCUMENT } };
+  blank(name: string): Stored {
+    const metadata = { name, namespace: this.namespace, labels: name === LEDGER_NAME ? STATE_LABELS : PAGE_LABELS };
+    return { metadata, data: { [DOCUMENT_KEY]: encode(new Map()).text } };
   }
 
-  async read(): Promise<Stored> {
-    const object = await this.client.get(KINDS.ConfigMap, this.namespace, LEDGER_NAME);
-    return object === undefined ? this.blank : readStored(object);
+  async read(name: string): Promise<Stored> {
+    const object = await this.client.get(KINDS.ConfigMap, this.namespace, name);
+    return object === undefined ? this.blank(name) : readStored(object);
   }
 
-  /** Fails with a conflict when anyone has written since `stored` was read. Returns the new resourceVersion. */
-  async replace(stored: Stored, fence?: () => void): Promise<string> {
-    const exists = stored.metadata.resourceVersion !== undefined;
-    const reply = await this.client.write(pathOf(KINDS.ConfigMap, this.namespace, exists ? LEDGER_NAME : undefined), {
-      method: exists ? "PUT" : "POST",
+  /** Fails with a conflict when anyone has written since `stored` was read. Returns the new metadata. */
+  async replace(stored: Stored, fence?: () => void): Promise<Stored["metadata"]> {
+    const path = pathOf(KINDS.ConfigMap, this.namespace, exists(stored) ? stored.metadata.name : undefined);
+    const reply = await this.client.write(path, {
+      method: exists(stored) ? "PUT" : "POST",
       query: { fieldManager: FIELD_MANAGER },
       body: stored,
       accept: METADATA_ONLY,
@@ -57,14 +75,12 @@ export class LedgerStorage {
       skipsQueue: true,
       fence,
     });
-    return new Fields(reply).at("metadata").requiredText("resourceVersion");
+    const metadata = new Fields(reply).at("metadata");
+    return { ...stored.metadata, uid: metadata.text("uid"), resourceVersion: metadata.requiredText("resourceVersion") };
   }
 
-  /** Sets or removes controls and leaves the document alone, so it works even when that cannot be read. */
-  async setControls(controls: Record<string, object | null>): Promise<void> {
-    const data = Object.fromEntries(
-      Object.entries(controls).map(([key, value]) => [key, value && JSON.stringify(value)]),
-    );
+  /** Sets or removes keys of the ledger and leaves its document alone, so it works even when that cannot be read. */
+  async patchLedger(data: Record<string, string | null>): Promise<void> {
     const patch = () =>
       this.client.write(pathOf(KINDS.ConfigMap, this.namespace, LEDGER_NAME), {
         method: "PATCH",
@@ -75,7 +91,7 @@ export class LedgerStorage {
       await patch();
     } catch (error) {
       if (!hasStatus(error, 404)) throw error;
-      await this.replace(this.blank).catch((cause: unknown) => {
+      await this.replace(this.blank(LEDGER_NAME)).catch((cause: unknown) => {
         if (!hasStatus(cause, 409)) throw cause;
       });
       await patch();

@@ -1,8 +1,6 @@
-import { readFileSync } from "node:fs";
 import { describe, test } from "vitest";
 import { createOrphanedCluster, isAdopted } from "../../tools/lab/faults.ts";
 import { FaultyNetwork } from "../../tools/lab/faulty-network.ts";
-import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane({ controllers: "" });
@@ -14,7 +12,7 @@ describe.concurrent("the ledger", () => {
     ["cut short", '{"version":1,"actions":{', "is corrupt"],
     ["holding a broken record", '{"version":1,"actions":{"x":{"at":"noon"}}}', "is corrupt at actions.x"],
     ["packed, and damaged", '{"version":1,"gzip":"H4sIAAAA"}', "is corrupt"],
-    ["from a newer release", '{"version":2}', "newer than this release"],
+    ["from a newer release", '{"version":3}', "newer than this release"],
   ])("%s blocks every write, says why, and is not overwritten", async ([, text, message], t) => {
     const world = await newWorld(t);
     await store(world, { "ledger.json": text });
@@ -43,10 +41,11 @@ describe.concurrent("the ledger", () => {
     await createOrphanedCluster(world, "a");
     const daemon = await world.daemon({}, { kubeconfig: network.kubeconfig });
     await daemon.announces({ transition: "blocked", gate: "ledger" });
-    await sleep(1000);
+    await daemon.announces({ transition: "store-failed" });
     t.expect(world.writes()).toEqual([]);
     repair();
     await t.expect.poll(() => isAdopted(world, "a")).toBe(true);
+    await daemon.announces({ transition: "store-recovered" });
   });
 
   test("with a pause that cannot be read is paused", async (t) => {
@@ -55,20 +54,8 @@ describe.concurrent("the ledger", () => {
     await createOrphanedCluster(world, "a");
     await (await world.daemon()).announces({ transition: "blocked", gate: "pause" });
     t.expect(world.writes()).toEqual([]);
-  });
-
-  test("in format version 1 opens whole", async (t) => {
-    const world = await newWorld(t);
-    const text = readFileSync(new URL("../fixtures/ledger-v1.json", import.meta.url), "utf8");
-    await store(world, { "ledger.json": text });
-    const status = await world.status();
-    t.expect(status.ledger.problem).toBeNull();
-    t.expect(status.incidents.map(({ id }) => id)).toEqual(
-      Object.values(JSON.parse(text).incidents).map(({ id }) => id),
+    t.expect((await world.run(["status"])).stdout).toMatch(
+      /Pause: +paused by unknown: the stored pause cannot be read/,
     );
-
-    await createOrphanedCluster(world, "a");
-    t.expect((await world.run(["fix", "flinkdeployment/a", "--yes"])).code).toBe(0);
-    t.expect(await world.ledger()).toMatchObject(JSON.parse(text));
   });
 });

@@ -7,6 +7,7 @@ import { ROOT } from "../../tools/lab/programs.ts";
 const LAYERS = [
   "main.ts",
   "cli",
+  "dashboard",
   "daemon",
   "notify",
   "status",
@@ -27,10 +28,10 @@ const LAYERS = [
 const SOURCE = join(ROOT, "src");
 const layerOf = (path) => relative(SOURCE, path).split(sep)[0];
 const files = readdirSync(SOURCE, { recursive: true })
-  .filter((file) => file.endsWith(".ts"))
+  .filter((file) => /\.tsx?$/.test(file))
   .map((file) => ({ path: join(SOURCE, file), text: readFileSync(join(SOURCE, file), "utf8") }));
 const imports = files.flatMap(({ path, text }) =>
-  [...text.matchAll(/(?:from |import\()"(\.[^"]+\.ts)"/g)].map(([, target]) => ({
+  [...text.matchAll(/(?:from |import\()"(\.[^"]+\.tsx?)"/g)].map(([, target]) => ({
     from: path,
     to: join(dirname(path), target),
   })),
@@ -43,7 +44,7 @@ test("imports point one way", () => {
 
 test("every source file is used", () => {
   const used = new Set(imports.map(({ to }) => to));
-  expect(files.map(({ path }) => path).filter((path) => !used.has(path) && !/main\.ts$|\.d\.ts$/.test(path))).toEqual(
+  expect(files.map(({ path }) => path).filter((path) => !used.has(path) && !/main\.tsx?$|\.d\.ts$/.test(path))).toEqual(
     [],
   );
 });
@@ -52,8 +53,11 @@ test("only the writer changes other people's objects, and no rule holds a client
   const matching = (pattern) =>
     files.filter(({ text }) => pattern.test(text)).map(({ path }) => relative(SOURCE, path).replaceAll(sep, "/"));
   expect(matching(/"(PATCH|PUT|DELETE)"/).sort()).toEqual([
+    "daemon/services/tenant-approvals.ts",
     "kube/election.ts",
     "remediate/writer.ts",
+    "status/incident-writer.ts",
+    "status/prune-incidents.ts",
     "store/storage.ts",
   ]);
   expect(matching(/kube\/client\.ts/).filter((path) => path.startsWith("rules/"))).toEqual([]);

@@ -1,21 +1,20 @@
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll } from "vitest";
+import { HEALTH_RULES } from "../../src/rules/health/index.ts";
+import { RULES } from "../../src/rules/index.ts";
+import { OPERATOR_RULES } from "../../src/rules/operator/index.ts";
 import { ControlPlane } from "../../tools/lab/control-plane.ts";
 import { JobManagers } from "../../tools/lab/job-managers.ts";
-import { ROOT } from "../../tools/lab/programs.ts";
 import { RunningDaemon, remediator } from "../../tools/lab/remediator.ts";
 import { replay } from "../../tools/lab/replay.ts";
 
-const RULE_IDS = readdirSync(join(ROOT, "runbooks")).map((file) => file.replace(/\.md$/, ""));
-// These two report states that most tests pass through on their way.
-const PATIENT_RULES = ["stuck-unexplained", "operator-not-acting"];
+// These report states that most tests pass through on their way.
+const PATIENT_RULES = [...HEALTH_RULES, ...OPERATOR_RULES, RULES.at(-1)].map(({ id }) => id);
 
 /** Settings for `rules` under which the rules act at once, with `overrides` for single rules. */
 export const impatientRules = (overrides = {}) =>
   Object.fromEntries(
-    RULE_IDS.map((id) => [id, { ...(PATIENT_RULES.includes(id) ? {} : { after: "0s" }), ...overrides[id] }]),
+    RULES.map(({ id }) => [id, { ...(PATIENT_RULES.includes(id) ? {} : { after: "0s" }), ...overrides[id] }]),
   );
 
 /** One test's namespace in a shared control plane, with its own JobManagers, daemons, Lease and ledger. */
@@ -84,9 +83,23 @@ class World {
     return this.patch(plural, name, { status }, "status");
   }
 
+  /** The stored tables, read from the ledger and its pages without the product's help. */
   async ledger() {
-    const document = JSON.parse((await this.get("configmaps", "flink-remediator-ledger"))?.data["ledger.json"] ?? "{}");
-    return document.gzip ? JSON.parse(gunzipSync(Buffer.from(document.gzip, "base64")).toString()) : document;
+    const documents = (await this.api.list("configmaps", this.namespace))
+      .filter(({ metadata }) => /^flink-remediator-(ledger|store-\d+)$/.test(metadata.name))
+      .reverse()
+      .map(({ data }) => JSON.parse(data["ledger.json"]))
+      .map((stored) => (stored.gzip ? JSON.parse(gunzipSync(Buffer.from(stored.gzip, "base64")).toString()) : stored));
+    const tables = { actions: {}, incidents: {}, observations: {}, outbox: {} };
+    for (const [name, table] of documents.flatMap(Object.entries)) {
+      if (typeof table !== "object") continue;
+      tables[name] ??= {};
+      for (const [key, record] of Object.entries(table)) {
+        if (record === null) delete tables[name][key];
+        else if (record.phase !== "intent" || !tables[name][key]) tables[name][key] = record;
+      }
+    }
+    return tables;
   }
 
   async ourEvents() {

@@ -3,22 +3,29 @@ import { isOff, widestModeOf } from "../config/policy.ts";
 import type { Config } from "../config/schema.ts";
 import { keyOf, type ResourceName } from "../flink/names.ts";
 import { freezeAt } from "../gates/freezes.ts";
-import { attemptsWithin } from "../gates/gates.ts";
+import { attemptsWithin, overallAttemptsWithin } from "../gates/limits.ts";
+import type { KubeClient } from "../kube/client.ts";
 import { withCommand } from "../plan/kubectl.ts";
 import { RULES } from "../rules/index.ts";
-import { findStandingChanges } from "../status/standing-changes.ts";
 import { pauseAt } from "../store/controls.ts";
 import { findLeader } from "../store/leader.ts";
+import type { Ledger } from "../store/ledger.ts";
 import type { Tables } from "../store/tables.ts";
-import { type Connection, publishedConfig } from "./connection.ts";
+import { findStandingChanges } from "./standing-changes.ts";
 
 export type StatusReport = Awaited<ReturnType<typeof gatherStatus>>;
 
+const UNREADABLE_PAUSE = {
+  by: "unknown",
+  reason: "the stored pause cannot be read, and holds until resume",
+  since: null,
+  until: null,
+};
+
 /** The shape of `status -o json`. */
-export async function gatherStatus({ client, config, ledger }: Connection) {
+export async function gatherStatus(client: KubeClient, ledger: Ledger, config: Config, published: Config | undefined) {
   const { tables, storage } = ledger;
   const now = Date.now();
-  const published = publishedConfig(ledger);
   const policy = published ?? config;
   const inScope = (resource: ResourceName | undefined): boolean =>
     !resource || config.namespaces.length === 0 || config.namespaces.includes(resource.namespace);
@@ -43,9 +50,11 @@ export async function gatherStatus({ client, config, ledger }: Connection) {
           since: formatTime(pause.at),
           until: pause.until ? formatTime(pause.until) : null,
         }
-      : null,
+      : tables.controls.isPauseUnreadable
+        ? UNREADABLE_PAUSE
+        : null,
     freeze: freeze ? { reason: freeze.reason, until: formatTime(freeze.until) } : null,
-    storm: storm ? { resources: storm.resources, until: formatTime(storm.until) } : null,
+    storm: storm ? { resources: storm.resources, until: formatTime(storm.holdsUntil ?? storm.until) } : null,
     breakers: RULES.flatMap(({ id }) => {
       const { failures, latchedAt } = tables.breakerOf(id) ?? {};
       return latchedAt === undefined ? [] : [{ rule: id, failures, since: formatTime(latchedAt) }];
@@ -54,17 +63,39 @@ export async function gatherStatus({ client, config, ledger }: Connection) {
     incidents: tables.incidents
       .values()
       .filter(({ resource }) => inScope(resource))
-      .map(({ id, resource, rule, verdict, mode, reason, openedAt, waitingFor, pending }) => ({
-        id,
-        ...resource,
-        rule,
-        verdict,
-        mode,
-        reason,
-        since: formatTime(openedAt),
-        waitingFor: waitingFor ?? { gate: "nothing", reason: "it is being worked on" },
-        plan: pending?.steps.map(withCommand) ?? null,
-      })),
+      .sort((a, b) => a.openedAt - b.openedAt)
+      .map(
+        ({
+          id,
+          resource,
+          rule,
+          verdict,
+          mode,
+          phase,
+          severity,
+          reason,
+          cause,
+          advice,
+          openedAt,
+          waitingFor,
+          pending,
+        }) => ({
+          id,
+          ...resource,
+          rule,
+          verdict,
+          mode,
+          phase,
+          severity,
+          reason,
+          cause,
+          advice,
+          checkpoint: tables.observations.get(resource.uid)?.checkpoint?.path ?? null,
+          since: formatTime(openedAt),
+          waitingFor: waitingFor ?? { gate: "nothing", reason: "it is being worked on" },
+          plan: pending?.steps.map(withCommand) ?? null,
+        }),
+      ),
     changes: changes.filter(inScope),
     history: tables.history
       .values()
@@ -99,7 +130,7 @@ function budgetOf(tables: Tables, { limits }: Config, now: number) {
     global: {
       max: global.max,
       per: formatDuration(global.per),
-      left: Math.max(0, global.max - attemptsWithin(actions, global.per, now)),
+      left: Math.max(0, global.max - overallAttemptsWithin(tables, global.per, now)),
     },
     perResource: { max: perResource.max, per: formatDuration(perResource.per), used },
   };

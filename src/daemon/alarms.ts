@@ -1,0 +1,75 @@
+import { messageOf } from "../base/errors.ts";
+import { valueAt } from "../base/fields.ts";
+import { KINDS } from "../flink/names.ts";
+import type { TransitionType } from "../remediate/transition.ts";
+import type { Ledger } from "../store/ledger.ts";
+import { LEASE_NAME, LEDGER_NAME } from "../store/storage.ts";
+import type { DaemonParts } from "./service.ts";
+
+/** Tells people when the daemon itself cannot keep its records: the store fails or is deleted, or the log is closed. */
+export class Alarms {
+  auditProblem: string | undefined;
+  #hasAnnouncedProblem = false;
+  /** Found while the store was being opened, when nothing could be announced yet. */
+  readonly #losses = new Set<string>();
+
+  constructor(
+    private readonly parts: DaemonParts,
+    private readonly controller: () => { revisitIncidents(): void } | undefined,
+  ) {}
+
+  /** A Lease that has had an earlier holder shows that there was a ledger, even if nothing else of the store is left. */
+  async checkAtStart({ problem, wasAbsent }: Ledger): Promise<void> {
+    const { client, stateNamespace } = this.parts;
+    this.#announceProblem(problem);
+    const lease = wasAbsent && (await client.get(KINDS.Lease, stateNamespace, LEASE_NAME).catch(() => undefined));
+    if (Number(valueAt(lease, ["spec", "leaseTransitions"])) > 0) this.#losses.add(LEDGER_NAME);
+    this.#announceLosses();
+  }
+
+  noteProblem(cause: string | undefined): void {
+    if (cause) this.parts.log.error("no fix can be applied without the ledger", { cause });
+    if (this.controller()) this.#announceProblem(cause);
+    this.controller()?.revisitIncidents();
+  }
+
+  noteLoss(name: string): void {
+    this.#losses.add(name);
+    // Later, since the store is in the middle of a read or a write.
+    if (this.controller()) setImmediate(() => this.#announceLosses());
+  }
+
+  noteAuditFailure(error: unknown): void {
+    if (this.auditProblem) return;
+    this.auditProblem = `the audit log cannot be written (${messageOf(error)}); restart the daemon with its standard output open`;
+    process.stderr.write(`error: ${this.auditProblem}\n`);
+    this.#announce("audit-failed", `No fix is applied, because ${this.auditProblem}.`);
+    this.controller()?.revisitIncidents();
+  }
+
+  #announceProblem(cause: string | undefined): void {
+    if (this.#hasAnnouncedProblem === (cause !== undefined)) return;
+    this.#hasAnnouncedProblem = cause !== undefined;
+    if (cause) this.#announce("store-failed", `No fix is applied, because ${cause.replace(/\.$/, "")}.`);
+    else this.#announce("store-recovered", "The store can be written again, and fixes go on.");
+  }
+
+  #announceLosses(): void {
+    if (this.#losses.size === 0) return;
+    const names = [...this.#losses].map((name) => `${this.parts.stateNamespace}/${name}`).join(", ");
+    const controls = this.#losses.has(LEDGER_NAME)
+      ? " Any pause and all approvals are gone: pause again if need be."
+      : "";
+    this.#losses.clear();
+    this.parts.log.error("part of the store was deleted", { configMaps: names });
+    this.#announce(
+      "store-deleted",
+      `Someone deleted ConfigMap ${names}. What this daemon had read is stored again.${controls}`,
+    );
+  }
+
+  /** A replica that may only watch was never meant to store anything. */
+  #announce(type: TransitionType, detail: string): void {
+    if (this.parts.role() === "leader") this.parts.announce({ type, severity: "critical", detail });
+  }
+}

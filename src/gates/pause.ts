@@ -1,0 +1,12 @@
+import { formatTime } from "../base/duration.ts";
+import { pauseAt } from "../store/controls.ts";
+import type { Gate, Objection, Passage } from "./gate.ts";
+
+export function checkPause({ tables, now }: Pick<Passage, "tables" | "now">): Objection | undefined {
+  if (tables.controls.isPauseUnreadable) return { reason: "the stored pause cannot be read; resume clears it" };
+  const current = pauseAt(tables.controls, now);
+  const until = current?.until ? ` until ${formatTime(current.until)}` : "";
+  return current && { reason: `paused by ${current.by}${until}: ${current.reason}` };
+}
+
+export const pause: Gate = { name: "pause", check: checkPause };

@@ -1,0 +1,39 @@
+import { MINUTE } from "../base/duration.ts";
+import { keyOf } from "../flink/names.ts";
+import { coversTargets, earlierActions } from "../gates/gate.ts";
+import { changesNonce, planIdOf, type Step } from "../plan/step.ts";
+import { restoreFrom } from "../rules/rescue/restore.ts";
+import type { Finding } from "../rules/rule.ts";
+import type { Action } from "../store/records.ts";
+import type { Tables } from "../store/tables.ts";
+
+const TIME_TO_FINISH = 10 * MINUTE;
+
+export const planIdFor = ({ rule, resource, steps }: Finding): string => planIdOf(rule.id, resource.uid, steps);
+
+export const describeSteps = (steps: readonly Step[]): string =>
+  `${steps.map(({ description }) => description).join(". ")}.`;
+
+/** The steps to take, once a person has had the chance to name another path to restore from. */
+export const stepsToTake = (
+  { steps, restoreTemplate }: Pick<Finding, "steps" | "restoreTemplate">,
+  from: string | undefined,
+): Step[] => (from !== undefined && restoreTemplate ? restoreFrom(restoreTemplate, from) : steps);
+
+export const isFix = ({ purpose }: Pick<Action, "purpose">): boolean =>
+  purpose === "attempt" || purpose === "follow-up";
+
+/** The attempt that a crash, a conflict or a refusal cut short, and that this finding would finish. */
+export function unfinishedAttempt(finding: Finding, tables: Tables, now: number): Action | undefined {
+  const last = earlierActions({ finding, tables }).at(-1);
+  const isOpen = last?.unfinished && isFix(last) && now - last.at < TIME_TO_FINISH;
+  return isOpen && finding.steps.length > 0 && coversTargets([last], finding.steps) ? last : undefined;
+}
+
+/** Each redeploy can rewind the job, so only a person may order a second one in an incident. */
+export function isSecondRedeploy({ resource, steps }: Finding, tables: Tables): boolean {
+  const incident = tables.incidents.get(keyOf(resource))?.id;
+  const didRedeploy = (action: Action): boolean =>
+    incident !== undefined && action.incident === incident && action.landed > 0 && changesNonce(action.steps);
+  return changesNonce(steps) && tables.actionsFor(resource).some(didRedeploy);
+}

@@ -1,0 +1,49 @@
+import { isRecord, valueAt } from "../base/fields.ts";
+import { severityOf } from "../rules/index.ts";
+import type { Phase } from "./records.ts";
+
+type Raw = Record<string, unknown>;
+
+const PHASE_BY_GATE: Readonly<Record<string, Phase>> = {
+  person: "NeedsPerson",
+  mode: "DryRun",
+  approval: "AwaitingApproval",
+  verification: "Verifying",
+  recovery: "Recovering",
+};
+
+/** What is not a table or not a record is left as it is, for the schema to refuse. */
+function mapRecords(table: unknown, change: (record: Raw) => Raw): unknown {
+  if (!isRecord(table)) return table;
+  return Object.fromEntries(
+    Object.entries(table).map(([key, record]) => [key, isRecord(record) ? change(record) : record]),
+  );
+}
+
+function phaseOf(incident: Raw): Phase {
+  const gate = valueAt(incident, ["waitingFor", "gate"]);
+  if (incident.gaveUp) return "GaveUp";
+  return gate === undefined ? "Detected" : (PHASE_BY_GATE[String(gate)] ?? "Blocked");
+}
+
+/** Version 1 kept every record in the ledger. They open there, and the leader then moves them to pages. */
+export function migrateVersion1({ sightings, actions, incidents, storms, history, ...rest }: Raw): Raw {
+  return {
+    ...rest,
+    observations: sightings,
+    actions: mapRecords(actions, (action) =>
+      action.phase === "verifying" ? { ...action, phase: action.unfinished ? "partial" : "applied" } : action,
+    ),
+    incidents: mapRecords(incidents, (incident) => ({
+      ...incident,
+      phase: phaseOf(incident),
+      severity: severityOf(String(incident.rule), incident.preventive === true),
+      cause: "unknown",
+      advice: [],
+      evidence: valueAt(incident, ["pending", "evidence"]) ?? [],
+    })),
+    storms: mapRecords(storms, (storm) => ({ ...storm, holdsUntil: storm.until })),
+    // Version 1 kept this mark after the leader had passed the entry on.
+    history: mapRecords(history, ({ relay: _, ...entry }) => entry),
+  };
+}
