@@ -14,6 +14,10 @@ export class NoStorageAccess extends Unknown {
   }
 }
 
+/** Storage was asked, and refused or did not answer. */
+export const isStorageFailure = (answer: unknown): boolean =>
+  answer instanceof Unknown && !(answer instanceof NoStorageAccess);
+
 /** The look-ups that find a job's state. */
 export interface CheckpointLookups {
   haConfigMaps(namespace: string, cluster: string): Promise<OrUnknown<ConfigMap[]>>;

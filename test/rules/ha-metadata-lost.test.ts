@@ -8,8 +8,7 @@ const start = () => new Scene("ha-metadata-lost", "ledger");
 const restore = (s, nonce = 1) => [
   s.patch({ spec: { job: { initialSavepointPath: CHECKPOINT, savepointRedeployNonce: nonce } } }),
 ];
-const addStore = (s, name) =>
-  s.add("ConfigMap", { name, labels: { app: "ledger", "configmap-type": "high-availability" } });
+const addStore = (s, name) => s.add("ConfigMap", { name, labels: { app: "ledger", type: "flink-native-kubernetes" } });
 const failure = (s) => s.events("RestoreFailed")[0];
 
 function withCheckpoint() {
@@ -25,7 +24,7 @@ test.each(["ha-metadata-lost", "ha-metadata-lost-upgrade"])(
     s.sawCheckpoint();
     const finding = await s.finding();
     expect(requestsOf(finding.steps)).toEqual(restore(s));
-    expect(textOf(finding)).toMatch(/10m ago.*check s3:\/\/flink-state\/checkpoints\/job\/,/s);
+    expect(textOf(finding)).toMatch(/check s3:\/\/flink-state\/checkpoints\/job\/,.*10m ago/s);
   },
 );
 
@@ -87,7 +86,12 @@ cases(RULE, withCheckpoint, [
     },
     "stuck-unexplained",
   ],
-  ["the job is FINISHED", (s) => (s.status.jobStatus.state = "FINISHED"), "stuck-unexplained"],
+  [
+    "a failed restart has left the job FINISHED",
+    (s) => (s.status.jobStatus.state = "FINISHED"),
+    "approve",
+    "RestoreFailed",
+  ],
   ["we saw the job finish", (s) => s.saw("FINISHED"), "finished-job-reconciling"],
   ["the job is suspended", (s) => (s.spec.job.state = "suspended"), "quiet"],
   ["the job is stateless", (s) => (s.spec.job.upgradeMode = "stateless"), "stateless-restore-loop"],
@@ -97,7 +101,7 @@ cases(RULE, withCheckpoint, [
 
 test("refuses an undo until the job runs from the checkpoint", () => {
   const s = new Scene("jobmanager-unresponsive", "ledger");
-  expect(s.undo(RULE).refusal).toContain("could lose its state");
+  expect(s.undo(RULE).refusal).toMatch(/could lose its state.*fix flinkdeployment\/ledger -n \S+ --from PATH/);
   s.status.jobManagerDeploymentStatus = "READY";
   s.status.jobStatus.state = "RUNNING";
   expect(s.undo(RULE)).toBeUndefined();

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { RescueScene } from "./rescue-scene.ts";
 import { CHECKPOINT, cases, requestsOf, Scene } from "./scene.ts";
 
 const RULE = "session-job-lost";
@@ -18,13 +19,27 @@ test("restores the newest checkpoint", async () => {
   ]);
 });
 
-test("takes a path from a person only for a job that we saw RUNNING", async () => {
+test("takes a path from a person when no checkpoint is known, but not for a job that had ended", async () => {
   const s = start();
-  s.saw("RUNNING");
-  expect(await s.finding()).toMatchObject({ verdict: "alert", restoreTemplate: [{ action: "patch" }] });
   s.observation = undefined;
+  expect(await s.finding()).toMatchObject({ verdict: "alert", restoreTemplate: [{ action: "patch" }] });
+  ended("CANCELED")(s);
   expect((await s.finding()).restoreTemplate).toBeUndefined();
 });
+
+function withStorage() {
+  const s = new RescueScene("session-job-lost", "lost");
+  Object.assign(s, { rest: {}, config: { restore: "automatic" } });
+  s.polled(7, 1000, { at: Date.parse("2026-12-25T05:06:35Z") });
+  s.store(8);
+  return s;
+}
+
+cases(RULE, withStorage, [
+  ["storage confirms a newer checkpoint", () => {}, "fix", "chk-8"],
+  ["only the operator says that the job is gone", (s) => (s.rest = undefined), "approve", "did not confirm"],
+  ["we arrive after the loss", (s) => (s.observation = undefined), "approve", "may simply have ended"],
+]);
 
 cases(RULE, start, [
   ["five minutes after the first complaint", (s) => s.at("2026-12-25T05:12:51Z"), "approve"],

@@ -50,7 +50,15 @@ cases(RULE, start, [
   ["the failure has not repeated", (s) => (failure(s).count = 1), "stuck-unexplained"],
   ["it is an upgrade that fails", (s) => (failure(s).reason = "UpgradeFailed"), "stuck-unexplained"],
   ["the Events are of an earlier uid", (s) => s.giveEventsToPredecessor(), "stuck-unexplained"],
-  ["the job is FINISHED", (s) => (s.status.jobStatus.state = "FINISHED"), "stuck-unexplained"],
+  [
+    "a failed restart has left the job FINISHED",
+    (s) => (s.status.jobStatus.state = "FINISHED"),
+    "approve",
+    "RestoreFailed",
+  ],
+  ["its checkpoint is probably deleted", (s) => s.sawCheckpoint({ stoppedAt: s.now }), "alert", "probably deleted"],
+  ["storage does not answer", (s) => (s.unreadable = ["storedCheckpoints"]), "alert", "Unknown"],
+  ["the spec was rolled back", (s) => (s.status.reconciliationStatus.state = "ROLLED_BACK"), "approve", "rolled back"],
   ["we saw the job finish", (s) => s.saw("FINISHED"), "finished-job-reconciling"],
   ["the job is suspended", (s) => (s.spec.job.state = "suspended"), "quiet"],
 ]);

@@ -12,6 +12,7 @@ const CONDA_PACKAGES = {
   "kube-controller-manager": "kubernetes-server=1.34",
   kubectl: "kubernetes-client=1.34",
   helm: "kubernetes-helm",
+  weed: "seaweedfs",
 };
 
 export const CONTROL_PLANE_PROGRAMS = ["etcd", "kube-apiserver", "kube-controller-manager"];
@@ -69,6 +70,30 @@ export function promtool() {
   rmSync(scratch, { recursive: true });
   if (!located()) throw new SetupError("Put promtool, which comes with Prometheus, on PATH.");
   return located();
+}
+
+/** Azure's own emulator, in the last release that runs on Node 20. */
+export function azurite() {
+  const prefix = join(TOOLS, "azurite");
+  const flags = ["--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund"];
+  return installed("azurite-blob", join(prefix, "node_modules/.bin"), [["npm", "install", ...flags, "azurite@3.35.0"]]);
+}
+
+export function gcsEmulator() {
+  const prefix = join(TOOLS, "gcp-storage-emulator");
+  return installed("gcp-storage-emulator", join(prefix, "bin"), [
+    ["python3", "-m", "venv", prefix],
+    [join(prefix, "bin/pip"), "install", "--quiet", "gcp-storage-emulator==2026.7.19"],
+  ]);
+}
+
+function installed(name, folder, commands) {
+  for (const [command, ...args] of find(name, folder) ? [] : commands) {
+    const { status, stderr, error } = spawnSync(command, args, { encoding: "utf8", timeout: 150_000 });
+    if (status !== 0)
+      throw new SetupError(`${name} does not install here: ${error?.message ?? stderr.trim().split("\n").at(-1)}`);
+  }
+  return find(name, folder);
 }
 
 /** Runs a script's main function, and ends with one line when the machine lacks something. */

@@ -1,5 +1,17 @@
 import type { DaemonParts, Service } from "../service.ts";
+import { HaFollower } from "./ha-follower.ts";
+import { RescueReadiness } from "./rescue-readiness.ts";
 
-export function checkpointTracking({ observations }: DaemonParts): Service {
-  return { onResource: (current, previous) => observations.follow(current, previous) };
+/** A standby tracks too: the leader may die with the very node that held a JobManager. */
+export function checkpointTracking(parts: DaemonParts): Service {
+  const follower = new HaFollower(parts);
+  const readiness = new RescueReadiness(parts, () => follower.canReplay);
+  return {
+    run: (signal) => follower.run(signal),
+    lead: (signal) => readiness.run(signal),
+    onResource(current, previous) {
+      parts.observations.follow(current, previous);
+      if (previous && previous.uid !== current?.uid) follower.forget(previous.uid);
+    },
+  };
 }

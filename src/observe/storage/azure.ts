@@ -2,7 +2,7 @@ import { buffer } from "node:stream/consumers";
 import { DefaultAzureCredential } from "@azure/identity";
 import { ContainerClient, RestError, StorageSharedKeyCredential } from "@azure/storage-blob";
 import { azureAddress } from "../../flink/storage-location.ts";
-import { type OpenBucket, PAGE_SIZE, START_BYTES } from "./bucket.ts";
+import { type OpenBucket, START_BYTES } from "./bucket.ts";
 
 export const openBucket: OpenBucket = ({ endpoint }, location) => {
   const { container, account, host } = azureAddress(location);
@@ -15,8 +15,8 @@ export const openBucket: OpenBucket = ({ endpoint }, location) => {
   const client = new ContainerClient(url, credential, { retryOptions: { maxTries: 2, retryDelayInMs: 200 } });
 
   return {
-    async *folders(prefix, abortSignal) {
-      const pages = client.listBlobsByHierarchy("/", { prefix, abortSignal }).byPage({ maxPageSize: PAGE_SIZE });
+    async *folders(prefix, pageSize, abortSignal) {
+      const pages = client.listBlobsByHierarchy("/", { prefix, abortSignal }).byPage({ maxPageSize: pageSize });
       for await (const { segment } of pages) yield (segment.blobPrefixes ?? []).map(({ name }) => name);
     },
 

@@ -15,12 +15,11 @@ export interface FileStart {
 }
 
 export const START_BYTES = 4;
-export const PAGE_SIZE = 1000;
 
 /** All that we ever do in storage. A key is a path from the top of the bucket. Whatever is not a clear answer rejects. */
 export interface Bucket {
-  /** Page by page, the keys of the folders that start with `prefix`, without what lies inside them. */
-  folders(prefix: string, signal: AbortSignal): AsyncIterable<string[]>;
+  /** Page by page, the keys of the folders in a folder, without what lies inside them. */
+  folders(prefix: string, pageSize: number, signal: AbortSignal): AsyncIterable<string[]>;
   /** Undefined when there is no such file. */
   readStart(key: string, signal: AbortSignal): Promise<FileStart | undefined>;
 }

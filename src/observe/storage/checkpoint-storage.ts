@@ -41,7 +41,7 @@ export class CheckpointStorage {
 
   constructor(
     entries: readonly StorageEntry[],
-    private readonly timeoutMs = 10 * SECOND,
+    private readonly limits = { timeoutMs: 10 * SECOND, pageSize: 1000 },
   ) {
     this.#grants = entries
       .flatMap((entry) => {
@@ -53,7 +53,8 @@ export class CheckpointStorage {
 
   checkpointsIn(folder: string): Promise<OrUnknown<Checkpoint[]>> {
     return this.#read(folder, async (bucket, prefix, signal) => {
-      const ids = await checkpointIds(bucket, prefix, signal);
+      // Not just `chk-`: after a prefix that ends within a name, SeaweedFS gives an empty second page.
+      const ids = await checkpointIds(bucket.folders(prefix, this.limits.pageSize, signal));
       const found: Checkpoint[] = [];
       for (let next = 0; next < ids.length && found.length < MAX_CHECKPOINTS; next += MAX_CHECKPOINTS) {
         if (next >= MAX_FOLDERS_OPENED && found.length > 0) break;
@@ -78,7 +79,7 @@ export class CheckpointStorage {
   /** Lists one page of the folder, and asks for a file in it. Undefined when both are allowed. */
   test(folder: string): Promise<Unknown | undefined> {
     return this.#read(folder, async (bucket, prefix, signal) => {
-      for await (const _ of bucket.folders(prefix, signal)) break;
+      for await (const _ of bucket.folders(prefix, 1, signal)) break;
       await bucket.readStart(`${prefix}_metadata`, signal);
       return undefined;
     });
@@ -100,13 +101,13 @@ export class CheckpointStorage {
 
   /** A search for credentials and a hung volume ignore the signal, so the deadline does not rely on it. */
   async #withDeadline<T>(grant: Grant, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const silence = new Error(`storage gave no answer within ${formatDuration(this.timeoutMs)}`);
+    const silence = new Error(`storage gave no answer within ${formatDuration(this.limits.timeoutMs)}`);
     if (Date.now() < grant.silentUntil) throw silence;
     const deadline = new AbortController();
     const timer = setTimeout(() => {
-      grant.silentUntil = Date.now() + this.timeoutMs;
+      grant.silentUntil = Date.now() + this.limits.timeoutMs;
       deadline.abort();
-    }, this.timeoutMs);
+    }, this.limits.timeoutMs);
     const expiry = once(deadline.signal, "abort").then(() => Promise.reject(silence));
     try {
       return await Promise.race([expiry, work(deadline.signal)]);
@@ -119,10 +120,10 @@ export class CheckpointStorage {
 }
 
 /** Highest first. Storage sorts chk-10 before chk-9, so only a whole listing shows the highest. */
-async function checkpointIds(bucket: Bucket, prefix: string, signal: AbortSignal): Promise<number[]> {
+async function checkpointIds(listing: AsyncIterable<string[]>): Promise<number[]> {
   const ids = new Set<number>();
   let pages = 0;
-  for await (const folders of bucket.folders(`${prefix}chk-`, signal)) {
+  for await (const folders of listing) {
     if (++pages > MAX_PAGES) throw new Error(`the listing has more than ${MAX_PAGES} pages`);
     for (const id of folders.map(checkpointIdOf)) if (id !== undefined) ids.add(id);
   }

@@ -1,7 +1,7 @@
 import { constants } from "node:fs";
 import { open, opendir, realpath } from "node:fs/promises";
 import { join, relative, sep } from "node:path";
-import { type OpenBucket, PAGE_SIZE, START_BYTES } from "./bucket.ts";
+import { type OpenBucket, START_BYTES } from "./bucket.ts";
 
 function undefinedIfAbsent(error: NodeJS.ErrnoException): undefined {
   if (error.code === "ENOENT" || error.code === "ENOTDIR") return undefined;
@@ -31,14 +31,13 @@ export const openBucket: OpenBucket = ({ mountedAt }, { segments }) => {
   }
 
   return {
-    async *folders(prefix) {
-      const parent = prefix.slice(0, prefix.lastIndexOf("/") + 1);
-      const path = await resolve(parent);
+    async *folders(prefix, pageSize) {
+      const path = await resolve(prefix);
       let page: string[] = [];
       const entries = path === undefined ? undefined : await opendir(path).catch(undefinedIfAbsent);
       for await (const entry of entries ?? []) {
-        if (!entry.isFile() && `${parent}${entry.name}`.startsWith(prefix)) page.push(`${parent}${entry.name}/`);
-        if (page.length < PAGE_SIZE) continue;
+        if (!entry.isFile()) page.push(`${prefix}${entry.name}/`);
+        if (page.length < pageSize) continue;
         yield page;
         page = [];
       }

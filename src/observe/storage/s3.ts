@@ -1,5 +1,5 @@
 import { GetObjectCommand, ListObjectsV2Command, S3Client, S3ServiceException } from "@aws-sdk/client-s3";
-import { type OpenBucket, PAGE_SIZE, START_BYTES } from "./bucket.ts";
+import { type OpenBucket, START_BYTES } from "./bucket.ts";
 
 export const openBucket: OpenBucket = ({ endpoint, region }, { bucket }) => {
   // The SDK's notice about Node 20 is no JSON, and would land in the middle of our log.
@@ -19,10 +19,10 @@ export const openBucket: OpenBucket = ({ endpoint, region }, { bucket }) => {
   }
 
   return {
-    async *folders(prefix, signal) {
+    async *folders(prefix, pageSize, signal) {
       let token: string | undefined;
       do {
-        const page = await list(prefix, PAGE_SIZE, signal, token);
+        const page = await list(prefix, pageSize, signal, token);
         token = page.IsTruncated ? page.NextContinuationToken : undefined;
         if (page.IsTruncated && !token) throw new Error("the listing was cut short");
         yield (page.CommonPrefixes ?? []).flatMap(({ Prefix }) => Prefix ?? []);

@@ -1,7 +1,15 @@
 import type { Rule } from "../rule.ts";
+import { applicationJobLost } from "./application-job-lost.ts";
 import { haMetadataLost } from "./ha-metadata-lost.ts";
+import { jobLostWithoutHa } from "./job-lost-without-ha.ts";
 import { sessionJobLost } from "./session-job-lost.ts";
 import { statelessRestoreLoop } from "./stateless-restore-loop.ts";
 
 /** Stateful jobs that have to be brought back from a checkpoint. */
-export const RESCUE_RULES: readonly Rule[] = [haMetadataLost, statelessRestoreLoop, sessionJobLost];
+export const RESCUE_RULES: readonly Rule[] = [
+  haMetadataLost,
+  statelessRestoreLoop,
+  jobLostWithoutHa,
+  sessionJobLost,
+  applicationJobLost,
+];

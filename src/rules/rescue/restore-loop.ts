@@ -1,51 +1,55 @@
 import { newest } from "../../flink/events.ts";
-import { isJobHaData } from "../../flink/high-availability.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { rootCause } from "../../flink/root-cause.ts";
-import { isWanted, jobManagerOf } from "../../flink/state.ts";
-import { isUnknown, type OrUnknown, type Unknown } from "../../flink/unknown.ts";
+import { falseFinish, isWanted, jobManagerOf } from "../../flink/state.ts";
+import { isUnknown } from "../../flink/unknown.ts";
 import type { Context } from "../rule.ts";
 import { findEnding } from "../shared/ending.ts";
 import { describeEvent, isRecent, knownEvents, lastStartedAt, onsetOf } from "../shared/history.ts";
 import { hasInheritedStatus } from "../shared/inheritance.ts";
+import type { LostCluster } from "./lost-cluster.ts";
 
-export interface RestoreLoop {
-  since: number | undefined;
-  evidence: string;
-  /** Set when the status alone suggests the loop, and what would prove it cannot be read. */
-  missing: Unknown | undefined;
+/** An application that should run, has not ended by itself, and has no JobManager Deployment. */
+export function lacksJobManager(resource: FlinkResource, context: Context): boolean {
+  if (!resource.job || !isWanted(resource)) return false;
+  const jobManager = jobManagerOf(resource, context.cache);
+  if (isUnknown(jobManager) ? resource.jobManagerStatus !== "MISSING" : jobManager) return false;
+  if (resource.jobState === "FINISHED" && !falseFinish(resource, context.cache)) return false;
+  return !hasInheritedStatus(resource, context) && !findEnding(resource, context);
 }
 
-export const MAY_HAVE_FINISHED =
-  "A job that finished looks the same once its JobManager is gone and its Events have expired: make sure that it should run";
-
-/** A job's own HA ConfigMap points to its newest checkpoint, and a change of nonce would delete it. */
-export async function hasJobHaData(
-  { namespace, name }: FlinkResource,
-  { lookups }: Context,
-): Promise<OrUnknown<boolean>> {
-  const stores = await lookups.haConfigMaps(namespace, name);
-  return isUnknown(stores) ? stores : stores.some((store) => isJobHaData(store, name));
-}
-
-/** An application with no JobManager, which the operator tries again and again to restore. */
+/** The operator tries again and again to restore the job, or has tried once and now takes it for finished. */
 export function findRestoreLoop(
   resource: FlinkResource,
   context: Context,
   reasons: readonly string[],
-): RestoreLoop | undefined {
-  if (!resource.job || !isWanted(resource) || resource.jobState === "FINISHED") return undefined;
-  const jobManager = jobManagerOf(resource, context.cache);
-  if (isUnknown(jobManager) ? resource.jobManagerStatus !== "MISSING" : jobManager) return undefined;
-  if (hasInheritedStatus(resource, context) || findEnding(resource, context)) return undefined;
+): LostCluster | undefined {
+  if (!lacksJobManager(resource, context)) return undefined;
+  const missing = [jobManagerOf(resource, context.cache), context.cache.eventsOf(resource)].find(isUnknown);
+  if (resource.jobState === "FINISHED") return { ...failedRestart(resource, context), missing };
 
   const statusSaysSo = resource.error?.includes("HA metadata") === true;
   const repeats = knownEvents(resource, context).filter(({ reason, count }) => reasons.includes(reason) && count >= 2);
   const event = newest(repeats);
-  const missing = [jobManager, context.cache.eventsOf(resource)].find(isUnknown);
   if (event && event.lastAt > lastStartedAt(resource, context) && (statusSaysSo || isRecent(event, context))) {
-    return { since: onsetOf(event, resource, context), evidence: describeEvent(event), missing };
+    return { since: onsetOf(event, resource, context), evidence: [describeEvent(event)], missing };
   }
   if (!statusSaysSo || !missing) return undefined;
-  return { since: undefined, evidence: `status.error: ${rootCause(resource.error ?? "")}`, missing };
+  return { since: undefined, evidence: [`status.error: ${rootCause(resource.error ?? "")}`], missing };
+}
+
+function failedRestart(resource: FlinkResource, context: Context): Omit<LostCluster, "missing"> {
+  const events = ["RestartUnhealthyJob", "RestoreFailed"].flatMap(
+    (wanted) => newest(knownEvents(resource, context).filter(({ reason }) => reason === wanted)) ?? [],
+  );
+  return {
+    since: newest(events)?.lastAt,
+    evidence: [
+      "The status says FINISHED, but the operator also writes that when it deletes a cluster to restart it",
+      ...events.map(describeEvent),
+      ...(events.length > 0
+        ? []
+        : [resource.error ? `status.error: ${rootCause(resource.error)}` : "The resource's lifecycleState is FAILED"]),
+    ],
+  };
 }

@@ -2,14 +2,17 @@ import runbook from "../../../runbooks/stateless-restore-loop.md";
 import { MINUTE } from "../../base/duration.ts";
 import { findHaMode } from "../../flink/high-availability.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
-import { isUnknown } from "../../flink/unknown.ts";
 import { patchOf } from "../../plan/step.ts";
-import type { Context, Diagnosis, Rule } from "../rule.ts";
+import type { Rule } from "../rule.ts";
 import { nonceChange } from "../shared/common-steps.ts";
-import { alert, approve, unknown } from "../shared/diagnoses.ts";
 import { may } from "../shared/permissions.ts";
-import { doubtAboutHa, offerRestore, refuseUndoUntilRestored } from "./restore.ts";
-import { findRestoreLoop, hasJobHaData, MAY_HAVE_FINISHED, type RestoreLoop } from "./restore-loop.ts";
+import { diagnoseLostCluster } from "./lost-cluster.ts";
+import { commandFor, RESTORE_HOOKS, type Restore } from "./restore.ts";
+import { findRestoreLoop } from "./restore-loop.ts";
+
+const REASON =
+  "The job is down, and the operator insists on HA metadata that it cannot find, though the upgrade mode is stateless.";
+const MAY_HOLD_STATE = "stateless is only the default upgrade mode, so the job may well hold state";
 
 export const statelessRestoreLoop: Rule = {
   id: "stateless-restore-loop",
@@ -18,32 +21,44 @@ export const statelessRestoreLoop: Rule = {
   severity: "warning",
   runbook,
   permissions: [may("patch", "FlinkDeployment")],
-  undo: refuseUndoUntilRestored,
+  ...RESTORE_HOOKS,
 
-  detect(resource, context) {
+  detect(resource, context, tuning) {
     const loop = resource.job?.stateless ? findRestoreLoop(resource, context, ["RestoreFailed"]) : undefined;
-    return loop && { since: loop.since, diagnose: () => diagnose(resource, loop, context) };
+    if (!loop) return undefined;
+    const wording = {
+      cause: "ha-metadata-missing",
+      reason: REASON,
+      amend: (restore: Restore) => orRestart(restore, resource),
+    };
+    return {
+      since: loop.since,
+      diagnose: async () =>
+        (await findHaMode(resource, context.lookups)) === "none"
+          ? undefined
+          : diagnoseLostCluster(wording, loop, resource, context, tuning),
+    };
   },
 };
 
-async function diagnose(resource: FlinkResource, loop: RestoreLoop, context: Context): Promise<Diagnosis | undefined> {
-  const reason =
-    "The job is down, and the operator insists on HA metadata that is gone, though its upgrade mode is stateless.";
-  const [hasHaData, ha] = await Promise.all([hasJobHaData(resource, context), findHaMode(resource, context.lookups)]);
-  if (ha === "none" || hasHaData === true) return undefined;
-  if (isUnknown(hasHaData)) return alert(reason, [loop.evidence, unknown(hasHaData)]);
-  if (loop.missing) return alert(reason, [loop.evidence, unknown(loop.missing)]);
-  const restore = offerRestore(resource, context);
-  const restart = patchOf(resource, "Restart the job with empty state", [nonceChange(resource, "restartNonce")]);
-  const evidence = [
-    loop.evidence,
-    "stateless is only the default upgrade mode, so the job may well hold state",
-    doubtAboutHa(ha),
-    ...restore.evidence,
-    MAY_HAVE_FINISHED,
-  ];
+/** Empty state is offered only for a job that has shown no sign of any. */
+function orRestart(restore: Restore, resource: FlinkResource): Restore {
+  const evidence = [MAY_HOLD_STATE, ...restore.evidence];
+  if (restore.steps.length > 0) return { ...restore, evidence };
+  if (restore.mayHaveState)
+    return {
+      ...restore,
+      evidence,
+      advice: [...restore.advice, "To start with empty state, change spec.restartNonce."],
+    };
+  const spec = resource.isRolledBack ? ", from the spec that was rolled back" : "";
   return {
-    ...approve(reason, evidence, restore.steps.length > 0 ? restore.steps : [restart]),
-    restoreTemplate: restore.template,
+    ...restore,
+    evidence,
+    steps: [patchOf(resource, `Restart the job with empty state${spec}`, [nonceChange(resource, "restartNonce")])],
+    advice: [
+      ...restore.advice,
+      `If the job holds no state, approve the plan, or apply it yourself: ${commandFor("fix", resource)}`,
+    ],
   };
 }
