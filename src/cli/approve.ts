@@ -5,7 +5,7 @@ import { newId } from "../base/ids.ts";
 import { KINDS, keyOf, type ResourceName, titleOf } from "../flink/names.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { isIrreversible } from "../plan/step.ts";
-import { stepsToTake } from "../remediate/execute.ts";
+import { stepsToTake } from "../remediate/attempt.ts";
 import { approvalKey } from "../store/controls.ts";
 import { StateForbidden } from "../store/errors.ts";
 import { findLeader } from "../store/leader.ts";

@@ -1,7 +1,7 @@
 import { type ResourceName, titleOf } from "../flink/names.ts";
 import { whoAmI } from "../kube/access.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { stepsToTake } from "../remediate/execute.ts";
+import { stepsToTake } from "../remediate/attempt.ts";
 import type { IncidentReport } from "../status/flink-incident.ts";
 import type { PendingPlan } from "../store/records.ts";
 import { checkRestorePath } from "./by-hand.ts";

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import { writingRules } from "../config/policy.ts";
 import type { Config } from "../config/schema.ts";
-import { FLINK_KINDS, type Kind } from "../flink/names.ts";
+import type { Kind } from "../flink/names.ts";
 import { describePermission, isAllowed, type Permission } from "../kube/access.ts";
 import type { KubeClient } from "../kube/client.ts";
 import type { ApiKind } from "../kube/kinds.ts";
@@ -19,13 +19,15 @@ export interface Need {
   neededBy: string;
 }
 
+const CORE_KINDS: Kind[] = ["FlinkDeployment", "FlinkSessionJob", "FlinkStateSnapshot", "Deployment"];
 const WATCH = ["get", "list", "watch"];
 const verbs = (names: string[], kind: Kind, name?: string): Permission[] =>
   names.map((verb) => ({ ...may(verb, kind), name }));
 const ownVerbs = (names: string[], kind: ApiKind): Permission[] => names.map((verb) => ({ verb, kind }));
 
 const IN_EVERY_MODE: [Permission[], string][] = [
-  [[...FLINK_KINDS, "Deployment" as const].flatMap((kind) => verbs(WATCH, kind)), "every rule"],
+  [CORE_KINDS.flatMap((kind) => verbs(WATCH, kind)), "every rule"],
+  [verbs(WATCH, "FlinkBlueGreenDeployment"), "the blue/green rules"],
   [
     verbs(["list", "watch"], "Event"),
     "missing-loop, finished-job-reconciling and every rule that reads the operator's Events",
@@ -61,6 +63,7 @@ export function neededPermissions(config: Config, stateNamespace: string): Need[
   return [
     ...scopesOf(config.namespaces).flatMap((scope) => [
       ...IN_EVERY_MODE.flatMap(([permissions, neededBy]) => need(permissions, scope, neededBy)),
+      ...need(config.readLogs ? [may("get", "Pod", "log")] : [], scope, "readLogs, to find why a container crashed"),
       ...need(config.tenantApproval ? TENANT_APPROVALS : [], scope, "tenantApproval"),
     ]),
     ...writingRules(config).flatMap((rule) =>

@@ -8,7 +8,7 @@ export interface NextStep {
   command: string | undefined;
 }
 
-const commandFor = (verb: string, { kind, namespace, name }: ResourceName, flags: readonly string[]): string =>
+export const commandFor = (verb: string, { kind, namespace, name }: ResourceName, flags: readonly string[]): string =>
   shellCommand("flink-remediator", verb, `${kind.toLowerCase()}/${name}`, "-n", namespace, ...flags);
 
 const byHand = (rule: string): NextStep => ({

@@ -1,5 +1,6 @@
 import { describe, test } from "vitest";
 import { createOrphan, createOrphanedCluster, isAdopted } from "../../tools/lab/faults.ts";
+import { Recording } from "../../tools/lab/recordings.ts";
 import { useControlPlane } from "../support/world.ts";
 import { Release } from "./release.ts";
 
@@ -143,6 +144,26 @@ describe.concurrent("with the chart's roles and policy", () => {
     t.expect([await isAdopted(own, "a"), await isAdopted(other, "a")]).toEqual([true, false]);
   });
 
+  test("why shows a session job its cluster's incident", async (t) => {
+    const world = await newWorld(t);
+    const release = await install(t, [world]);
+    const { apiVersion, kind, spec } = new Recording("healthy-session-jobs").all("FlinkSessionJob")[0];
+    await world.api.create("flinksessionjobs", world.namespace, {
+      apiVersion,
+      kind,
+      metadata: { name: "job" },
+      spec: { ...spec, deploymentName: "a" },
+    });
+    const [alice] = await Promise.all([release.tenant("alice"), release.daemon()]);
+    await pendingPlan(t, world);
+    t.expect(await json(alice.run("why", "sessionjob/job", "-o", "json"))).toMatchObject({
+      name: "job",
+      rule: "orphan-deployment",
+      incident: { resource: { kind: "FlinkDeployment", name: "a" } },
+      nextStep: { command: t.expect.stringContaining("approve flinkdeployment/a") },
+    });
+  });
+
   test("`view` reads incidents and `edit` approves, but only the plan that waits now", async (t) => {
     const world = await newWorld(t);
     const release = await install(t, [world]);
@@ -226,5 +247,61 @@ describe.concurrent("with the chart's roles and policy", () => {
     t.expect((await owner.run(...restore)).code).toBe(0);
     const job = async () => (await world.get("flinkdeployments", "ledger")).spec.job;
     await t.expect.poll(job).toMatchObject({ initialSavepointPath: CHECKPOINT });
+  });
+});
+
+describe.concurrent("why, with a tenant's rights and no daemon", () => {
+  async function asTenant(t, recording, roles) {
+    const world = await newWorld(t);
+    await world.replay(recording);
+    const release = await Release.install(world, { config: { namespaces: [world.namespace] } });
+    const { run } = await release.tenant("alice", await roles?.(world));
+    return { world, run, why: (target) => json(run("why", target, "-o", "json")) };
+  }
+
+  test("a healthy job shows its state and its last checkpoint, and a wrong name is an error", async (t) => {
+    const recording = new Recording("healthy-flink-2");
+    const { metadata, status } = recording.get("FlinkDeployment");
+    const { world, run, why } = await asTenant(t, recording);
+    world.jobManagers.set(world.namespace, metadata.name, {
+      jobs: { [status.jobStatus.jobId]: "RUNNING" },
+      checkpoint: CHECKPOINT,
+    });
+    t.expect(await why(`flinkdep/${metadata.name}`)).toMatchObject({
+      health: "healthy",
+      state: { job: "RUNNING", jobManager: "READY" },
+      cause: null,
+      incident: null,
+      lastCheckpoint: { path: CHECKPOINT, source: "rest", verified: false },
+    });
+    t.expect((await run("why", `flinkdep/${metadata.name}`)).stdout).toMatch(
+      /: healthy\n.*Checkpoint: s3:.*Nothing to do/s,
+    );
+    t.expect(await run("why", "flinkdep/absent")).toMatchObject({
+      code: 2,
+      stderr: t.expect.stringContaining("does not exist"),
+    });
+  });
+
+  test("a job that is down shows its cause, advice and next step", async (t) => {
+    const recording = new Recording("image-pull-after-upgrade");
+    const { why } = await asTenant(t, recording);
+    const report = await why(`flinkdep/${recording.get("FlinkDeployment").metadata.name}`);
+    t.expect(report).toMatchObject({ cause: "image-pull", causeText: t.expect.any(String) });
+    t.expect(report.health).not.toBe("healthy");
+    t.expect(report.advice).not.toEqual([]);
+  });
+
+  test("with only the right to get the resource, the rest is listed as unread", async (t) => {
+    const { why } = await asTenant(t, "ha-metadata-lost", async ({ api, namespace }) => {
+      const rules = [{ apiGroups: ["flink.apache.org"], resources: ["flinkdeployments"], verbs: ["get"] }];
+      await api.create("clusterroles", undefined, { metadata: { name: `${namespace}-getter` }, rules });
+      return [`${namespace}-getter`];
+    });
+    const { health, unread, state } = await why("flinkdeployment/ledger");
+    t.expect(health).not.toBe("healthy");
+    t.expect(state.error).toContain("HA metadata");
+    for (const what of ["deployments", "events", "the daemon's reports"])
+      t.expect(unread).toContainEqual(t.expect.stringMatching(`^${what} cannot be read`));
   });
 });

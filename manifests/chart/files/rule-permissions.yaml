@@ -1,4 +1,9 @@
 # What each rule may write once its mode is approve or enforce. A test holds this equal to src/rules.
+application-job-lost:
+  - { apiGroups: [flink.apache.org], resources: [flinkdeployments], verbs: [patch] }
+blue-green-aborted: []
+blue-green-down: []
+checkpoints-failing: []
 cluster-stuck-terminating:
   - { apiGroups: [flink.apache.org], resources: [flinkdeployments], verbs: [patch] }
 deployment-stuck-deleting:
@@ -8,14 +13,25 @@ finished-job-reconciling:
   - { apiGroups: [flink.apache.org], resources: [flinkdeployments, flinkdeployments/status], verbs: [patch] }
 ha-metadata-lost:
   - { apiGroups: [flink.apache.org], resources: [flinkdeployments], verbs: [patch] }
+job-down: []
+job-lost-without-ha:
+  - { apiGroups: [flink.apache.org], resources: [flinkdeployments], verbs: [patch] }
+jobmanager-not-starting: []
+jobmanager-unreachable: []
 jobmanager-unresponsive:
   - { apiGroups: [""], resources: [pods], verbs: [delete] }
 missing-loop: []
+namespace-not-watched: []
+operator-down: []
 operator-not-acting: []
+operator-webhook-down: []
 orphan-deployment:
   # An API server that enforces owner-reference permissions asks for the delete and the update.
   - { apiGroups: [apps], resources: [deployments], verbs: [patch, delete] }
   - { apiGroups: [flink.apache.org], resources: [flinkdeployments/finalizers], verbs: [update] }
+redeploy-loop: []
+restart-loop: []
+savepoints-failing: []
 session-job-inherited-status:
   - { apiGroups: [flink.apache.org], resources: [flinksessionjobs], verbs: [patch] }
 session-job-lost:
@@ -31,3 +47,6 @@ stateless-restore-loop:
   - { apiGroups: [flink.apache.org], resources: [flinkdeployments], verbs: [patch] }
 stuck-unexplained: []
 suspended-job-running: []
+taskmanagers-missing: []
+upgrade-blocked: []
+upgrade-rolled-back: []

@@ -26,6 +26,11 @@ async function stage(world, apply) {
     if (code !== 0) throw new Error(stderr);
   }
   const daemon = await world.daemon({ operatorVersion: "1.10.0" });
+  // Taking a key from a server-side applier makes its next apply fail, so that needs a person.
+  if (apply.includes("--server-side")) {
+    await daemon.announces({ transition: "approval-needed", name: EXPLICIT });
+    await world.run(["approve", `flinkdeployment/${EXPLICIT}`, "--yes"]);
+  }
   for (const name of [SILENT, EXPLICIT]) await daemon.announces({ transition: "acted", name });
   await daemon.stop();
 
