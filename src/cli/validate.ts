@@ -1,13 +1,15 @@
 import { formatDuration, formatTime, SECOND } from "../base/duration.ts";
 import { messageOf } from "../base/errors.ts";
 import { newId } from "../base/ids.ts";
+import { sleep } from "../base/sleep.ts";
 import { type Destination, nameOf } from "../config/destination.ts";
 import type { Freeze } from "../config/freeze.ts";
 import { loadConfig } from "../config/load.ts";
 import { widestModeOf, writingRules } from "../config/policy.ts";
 import type { Config } from "../config/schema.ts";
-import { readCredentials } from "../notify/sinks/credentials.ts";
-import { alertReporter } from "../notify/sinks/destination.ts";
+import { Channel } from "../notify/channel.ts";
+import { readCredentials } from "../notify/credentials.ts";
+import { noticeOf } from "../notify/sinks/sink.ts";
 import { DECLINED, OK } from "./exit-codes.ts";
 import { print, printAside } from "./terminal.ts";
 
@@ -60,39 +62,27 @@ function noteDoubts(destination: Destination, name: string): void {
 }
 
 async function sendTestTo(destination: Destination, name: string, config: Config): Promise<boolean> {
-  const { clusterName = "this cluster", runbookUrl, mode } = config;
+  const { clusterName = "this cluster", runbookUrl, stateNamespace, mode } = config;
+  let channel: Channel;
   try {
-    readCredentials(destination, name);
+    channel = new Channel(name, destination, { clusterName, runbookUrl, stateNamespace });
   } catch (error) {
     print(messageOf(error));
     return false;
   }
-  let isSent = false;
-  const reporter = alertReporter(
-    destination,
-    name,
-    { clusterName, runbookUrl },
-    {
-      retries: 1,
-      timeoutMs: 5 * SECOND,
-      drainMs: 15 * SECOND,
-      onResult(result, cause) {
-        isSent = result === "sent";
-        if (isSent) print(`${name}: sent a test message.`);
-        else if (result !== "retried")
-          print(`${name}: not delivered, because ${cause}. Check its URL and the receiver.`);
-      },
-    },
+  const detail = "This is a test. Alerts arrive here.";
+  const dryRun = mode === "dry-run";
+  const notice = noticeOf({ id: newId(), type: "test", at: Date.now(), severity: "info", mode, dryRun, detail });
+  let failure = await channel.send(notice);
+  if (failure?.kind === "unavailable" || failure?.kind === "error") {
+    await sleep(SECOND);
+    failure = await channel.send(notice);
+  }
+  await channel.close();
+  print(
+    failure
+      ? `${name}: not delivered, because ${failure.cause}. Check its URL and the receiver.`
+      : `${name}: sent a test message.`,
   );
-  reporter.report({
-    id: newId(),
-    type: "test",
-    at: Date.now(),
-    severity: "info",
-    mode,
-    dryRun: mode === "dry-run",
-    detail: "This is a test. Alerts arrive here.",
-  });
-  await reporter.drain();
-  return isSent;
+  return !failure;
 }

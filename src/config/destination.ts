@@ -1,11 +1,12 @@
-import type * as z from "zod";
+import * as z from "zod";
+import { parseLabelSelector } from "../kube/label-selector.ts";
 import { SEVERITIES } from "../rules/rule.ts";
-import { checked, isHttpUrl, listOf, namespaceName, oneOf, ruleId, section, text } from "./values.ts";
+import { checked, isHttpUrl, listOf, oneOf, parsed, ruleId, section, text } from "./values.ts";
 
-// Refusing anything else also keeps a URL that was pasted here out of our messages.
+// Refusing anything else also keeps a URL or a key that was pasted here out of our messages.
 const variable = checked(
   "the name of an environment variable",
-  (name) => /^[A-Z_][A-Z0-9_]*$/i.test(name) && !name.startsWith("whsec_"),
+  (name) => /^[A-Z_][A-Z0-9_]*$/i.test(name) && !/^whsec_|^(?=.*\d)[a-z0-9]{32}$/i.test(name),
 );
 
 const howMany = (...values: unknown[]): number => values.filter((value) => value !== undefined).length;
@@ -14,26 +15,62 @@ const howMany = (...values: unknown[]): number => values.filter((value) => value
 const filterOf = <T extends z.ZodType>(item: T) =>
   listOf(item).min(1, "must not be an empty list. Leave the key out to get every alert").optional();
 
+const namespacePattern = parsed("a namespace's name, or a pattern such as team-*", (pattern) =>
+  /^[a-z0-9*]([-a-z0-9*]{0,61}[a-z0-9*])?$/.test(pattern)
+    ? new RegExp(`^${pattern.replace(/\*+/g, ".*")}$`)
+    : undefined,
+);
+
+export const isHeaderValue = (value: string): boolean => /^[\x20-\x7e]+$/.test(value);
+
+const OWN_HEADERS = /^(content-(type|length)|host|connection|transfer-encoding|webhook-(id|timestamp|signature))$/i;
+
+const headersOf = <T extends z.ZodType>(value: T) =>
+  z
+    .record(z.string(), value, "must be a map whose keys are header names")
+    .refine((headers) => Object.keys(headers).every((name) => /^[\w-]+$/.test(name)), "must have header names as keys")
+    .refine(
+      (headers) => !Object.keys(headers).some((name) => OWN_HEADERS.test(name)),
+      "must not set Content-Type, Content-Length, Host, Connection, Transfer-Encoding or the signature's headers",
+    )
+    .optional();
+
 export const destinationSchema = section({
-  type: oneOf(["slack", "webhook"]),
+  type: oneOf(["slack", "webhook", "alertmanager", "pagerduty"]),
   name: checked("a short name of letters, digits and dashes", (name) => /^[\w-]{1,40}$/.test(name)).optional(),
   url: checked("an http or https URL", isHttpUrl).optional(),
   urlEnv: variable.optional(),
   urlFile: text.optional(),
   secretEnv: variable.optional(),
   secretFile: text.optional(),
-  namespaces: filterOf(namespaceName),
+  routingKeyEnv: variable.optional(),
+  routingKeyFile: text.optional(),
+  headers: headersOf(checked("one line of ASCII text", isHeaderValue)),
+  headersEnv: headersOf(variable),
+  headersFile: headersOf(text),
+  caFile: text.optional(),
+  namespaces: filterOf(namespacePattern),
+  labelSelector: parsed("a label selector such as tier=1", parseLabelSelector).optional(),
   rules: filterOf(ruleId),
   minSeverity: oneOf(SEVERITIES).default("info"),
 })
-  .refine(
-    ({ url, urlEnv, urlFile }) => howMany(url, urlEnv, urlFile) === 1,
-    "must have exactly one of url, urlEnv and urlFile",
-  )
+  .refine(({ type, url, urlEnv, urlFile }) => {
+    const count = howMany(url, urlEnv, urlFile);
+    return count === 1 || (count === 0 && type === "pagerduty");
+  }, "must have exactly one of url, urlEnv and urlFile")
   .refine(
     ({ type, secretEnv, secretFile }) => howMany(secretEnv, secretFile) <= (type === "webhook" ? 1 : 0),
     "may have one of secretEnv and secretFile, and only as a webhook",
-  );
+  )
+  .refine(
+    ({ type, routingKeyEnv, routingKeyFile }) =>
+      howMany(routingKeyEnv, routingKeyFile) === (type === "pagerduty" ? 1 : 0),
+    "must have one of routingKeyEnv and routingKeyFile if its type is pagerduty, and neither otherwise",
+  )
+  .refine(({ headers, headersEnv, headersFile }) => {
+    const names = [headers, headersEnv, headersFile].flatMap((each) => Object.keys(each ?? {}));
+    return new Set(names.map((name) => name.toLowerCase())).size === names.length;
+  }, "must not set one header twice");
 
 export type Destination = z.output<typeof destinationSchema>;
 

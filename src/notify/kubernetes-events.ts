@@ -8,6 +8,7 @@ import { explainFailure, FencedError, hasStatus, UnreachableError } from "../kub
 import { apiVersionOf, pathOf } from "../kube/kinds.ts";
 import { changesOf, dotted } from "../plan/step.ts";
 import type { Reporter, Transition, TransitionType } from "../remediate/transition.ts";
+import { abridge } from "./abridge.ts";
 import { commandLine, type Install } from "./commands.ts";
 import { labelled } from "./payload.ts";
 
@@ -33,9 +34,9 @@ const reasonOf = (type: TransitionType): string =>
 
 /** Each part is bounded, so that a long one cannot push the cause or the command out. */
 function describeFinding({ rule, detail, causeText, advice = [] }: Transition): string[] {
-  const summary = truncate(detail, 300);
+  const summary = abridge(detail, 450);
   const isQuoted = !causeText || summary.includes(causeText);
-  return [`${rule}: ${summary}`, ...(isQuoted ? [] : [`Cause: ${truncate(causeText, 450)}`]), ...advice];
+  return [`${rule}: ${summary}`, ...(isQuoted ? [] : [`Cause: ${abridge(causeText, 350)}`]), ...advice];
 }
 
 function describeProgress({ type, rule, detail, by, resource, steps = [] }: Transition, install: Install): string[] {

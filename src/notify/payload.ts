@@ -42,6 +42,7 @@ export function payloadOf(transition: Transition, origin: Origin): Record<string
     since: since === undefined ? undefined : isoTime(since),
     detail: labelled(transition, transition.detail),
     endedBy: transition.endedBy,
+    ignored: transition.ignored || undefined,
     gate: transition.gate,
     by: transition.by,
     purpose: transition.purpose,

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { payloadOf } from "../../src/notify/payload.ts";
-import { webhookMessage } from "../../src/notify/sinks/webhook.ts";
+import { noticeOf } from "../../src/notify/sinks/sink.ts";
+import { webhook } from "../../src/notify/sinks/webhook.ts";
 import { TRANSITION_TYPES } from "../../src/remediate/transition.ts";
 import { readPage, rowsUnder, withoutTicks } from "../config/markdown.ts";
 import { about, general, item, ORIGIN } from "./transitions.ts";
@@ -11,10 +12,16 @@ const typesOf = (object) =>
   Object.fromEntries(
     Object.entries(object).map(([key, value]) => [key, Array.isArray(value) ? "array" : typeof value]),
   );
-const send = (transition) =>
-  webhookMessage(transition, ORIGIN, () => ({ url: new URL("http://127.0.0.1"), signingKey: Buffer.from("key") }))();
+const send = (transition) => webhook.request(noticeOf(transition), ORIGIN, { signingKey: Buffer.from("key") });
 
 const FULL = about("orders", "acted", {
+  phase: "Verifying",
+  cause: "image-pull",
+  causeText: "manifest unknown",
+  advice: [],
+  since: 0,
+  endedBy: "fix",
+  ignored: true,
   gate: "freeze",
   by: "ana",
   purpose: "attempt",

@@ -1,8 +1,9 @@
 import { Webhook } from "standardwebhooks";
 import { describe, test } from "vitest";
+import { Alertmanager } from "../../tools/lab/alertmanager.ts";
 import { Recording } from "../../tools/lab/recordings.ts";
-import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
+import { ROUTING_KEY, startPagerDuty } from "./pagerduty.ts";
 import { headerOf, SIGNING_KEY, SIGNING_SECRET, shown, startReceiver, TOKEN } from "./receiver.ts";
 
 const newWorld = useControlPlane();
@@ -72,7 +73,8 @@ describe.concurrent("alerts from a running daemon", () => {
     t.expect(await daemon.stop()).toBe(0);
     const events = webhook.requests.map(({ body, headers }) => new Webhook(SIGNING_SECRET).verify(body, headers));
     t.expect(events.map(({ data }) => data)).toEqual(daemon.audit().map(({ time, level, message, ...data }) => data));
-    t.expect(daemon.lines).toContainEqual(t.expect.objectContaining({ destination: "webhook-3", result: "dropped" }));
+    const refusal = { destination: "webhook-4", cause: "it answered 404 (you asked for [redacted])" };
+    t.expect(daemon.lines).toContainEqual(t.expect.objectContaining(refusal));
     const emitted = JSON.stringify([
       daemon.lines,
       daemon.stderr,
@@ -83,7 +85,7 @@ describe.concurrent("alerts from a running daemon", () => {
     for (const secret of [TOKEN, SIGNING_KEY, new URL(slack.url).host]) t.expect(emitted).not.toContain(secret);
   });
 
-  test("a dry run says so everywhere, and SIGTERM sends what is still being gathered", async (t) => {
+  test("a dry run marks the fix that it did not make, and SIGTERM sends what is still being gathered", async (t) => {
     const { world, slack, webhook, start, titles } = await setUp(t);
     await world.replay("orphan-present");
     const daemon = await start({ mode: "dry-run" });
@@ -94,9 +96,9 @@ describe.concurrent("alerts from a running daemon", () => {
     t.expect(shown(slack.messages().at(-1))).toContain(
       `flink-remediator fix flinkdeployment/sess -n ${world.namespace}`,
     );
-    t.expect(webhook.messages().map(({ dryrun, data }) => [dryrun, data.detail.slice(0, 9)])).toEqual([
-      [true, "[dry run]"],
-      [true, "[dry run]"],
+    t.expect(webhook.messages().map(({ dryrun, data }) => [dryrun, data.detail.startsWith("[dry run]")])).toEqual([
+      [true, false],
+      [true, true],
     ]);
   });
 
@@ -138,9 +140,11 @@ describe.concurrent("alerts from a running daemon", () => {
     const daemon = await start({ rules: UNEXPLAINED, verify: { stableFor: "1m" } });
     await daemon.announces({ name: "ignored" });
     t.expect(await hears("Found, needs a person")).toContain("&lt;!channel&gt; \\u001b[2J*boom*");
+    const reconciles = () => daemon.metric("reconcile_duration_seconds_count");
     for (const flip of [null, error, null, error]) {
+      const before = await reconciles();
       await world.setStatus("flinksessionjobs", "flapping", { error: flip });
-      await sleep(300);
+      await t.expect.poll(reconciles).toBeGreaterThan(before);
     }
     await daemon.stop();
 
@@ -149,12 +153,67 @@ describe.concurrent("alerts from a running daemon", () => {
     t.expect(webhook.messages().flatMap(({ data }) => data.name ?? [])).toEqual(["flapping"]);
   });
 
+  test("an incident fires in Alertmanager and PagerDuty under the job's name, stays through a restart, and ends", async (t) => {
+    const [world, alertmanager, pager] = await Promise.all([newWorld(t), Alertmanager.start(), startPagerDuty(t)]);
+    world.onEnd(() => alertmanager.stop());
+    await world.replay("orphan-present");
+    const alerts = [
+      { type: "alertmanager", url: alertmanager.url },
+      { type: "pagerduty", url: pager.url, routingKeyEnv: "KEY", namespaces: ["test-*"] },
+    ];
+    const start = () =>
+      world.daemon({ mode: "approve", clusterName: "prod-eu", alerts }, { env: { KEY: ROUTING_KEY } });
+    const first = await start();
+    const { severity } = await first.announces({ transition: "approval-needed" });
+    const names = { namespace: world.namespace, name: "sess", kind: "FlinkDeployment" };
+    await t.expect
+      .poll(async () => (await alertmanager.firing()).map(({ labels }) => labels))
+      .toEqual([{ alertname: "FlinkIncident", cluster: "prod-eu", severity, ...names }]);
+    await t.expect.poll(() => pager.open.size).toBe(1);
+    t.expect(await first.metric("incident_open", { ...names, rule: "orphan-deployment" })).toBe(1);
+    await first.stop();
+
+    const [{ fingerprint, startsAt, endsAt }] = await alertmanager.firing();
+    const second = await start();
+    const isRenewed = t.expect.toSatisfy((time) => time > endsAt);
+    await t.expect.poll(() => alertmanager.firing()).toMatchObject([{ fingerprint, startsAt, endsAt: isRenewed }]);
+    t.expect(await world.run(["approve", "flinkdeployment/sess", "-n", world.namespace, "--yes"])).toMatchObject({
+      code: 0,
+    });
+    await second.announces({ transition: "acted" });
+    await world.setStatus("flinkdeployments", "sess", { jobManagerDeploymentStatus: "READY" });
+    await second.announces({ transition: "resolved" });
+    await t.expect.poll(async () => [await alertmanager.firing(), pager.open.size]).toEqual([[], 0]);
+    t.expect(new Set(pager.messages().map(({ dedup_key }) => dedup_key)).size).toBe(1);
+  });
+
+  test("what a receiver has not accepted outlives a restart and a failover, with the same ids", async (t) => {
+    let status = 503;
+    const [world, webhook] = await Promise.all([newWorld(t), startReceiver(t, () => status)]);
+    await world.replay("orphan-present");
+    const start = () =>
+      world.daemon({ mode: "dry-run", lease: { duration: "6s" }, alerts: [{ type: "webhook", url: webhook.url }] });
+    const first = await start();
+    await first.announces({ transition: "would-fix" });
+    t.expect(await first.stop()).toBe(0);
+
+    const second = await start();
+    await t.expect.poll(() => second.metric("outbox_waiting")).toBe(2);
+    const third = await start();
+    t.expect((await third.get("/metrics")).text).not.toMatch(/^flink_remediator_(ledger_ok|outbox_waiting)/m);
+    await second.stop("SIGKILL");
+    status = 200;
+    const sent = first.audit().map(({ time, level, message, runbook, ...data }) => data);
+    await t.expect.poll(() => webhook.accepted().map(({ data }) => data)).toMatchObject(sent);
+    await t.expect.poll(() => third.metric("outbox_waiting")).toBe(0);
+  });
+
   test("a storm is one summary", async (t) => {
     const { world, start, hears, titles } = await setUp(t);
     await Promise.all(Array.from({ length: 12 }, (_, index) => createFailing(world, `job-${index}`, "Kafka is down")));
     const daemon = await start({ mode: "dry-run", rules: UNEXPLAINED });
-    t.expect(await hears("[dry run] Storm")).toContain("12 × found, needs a person");
+    t.expect(await hears("Storm")).toContain("12 × found, needs a person");
     await daemon.stop();
-    t.expect(titles()).toEqual(["[dry run] Storm"]);
+    t.expect(titles()).toEqual(["Storm"]);
   });
 });

@@ -1,21 +1,39 @@
 import fc from "fast-check";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import { SlackComposer } from "../../src/notify/sinks/slack.ts";
-import { incidentMessage, summaryMessage } from "../../src/notify/sinks/slack-format.ts";
+import { Grouper } from "../../src/notify/grouping/grouper.ts";
+import { OWN_TROUBLES } from "../../src/notify/routing.ts";
+import { slack } from "../../src/notify/sinks/slack.ts";
 import { readPage, rowsUnder } from "../config/markdown.ts";
 import { headerOf, shown, textObjectsOf } from "./receiver.ts";
 import { about, general, item, ORIGIN } from "./transitions.ts";
 
 const DOCUMENTED_TITLES = rowsUnder(readPage("alerts.md"), "## Slack messages").map(([title]) => title);
 
+const messageOf = (notice, origin = ORIGIN) => JSON.parse(slack.request(notice, origin).body);
+
 let posted;
-let composer;
+let grouper;
+let unsettled;
 beforeEach(() => {
   vi.useFakeTimers();
-  posted = [];
-  composer = new SlackComposer(ORIGIN, (message) => posted.push(message));
+  [posted, unsettled] = [[], new Set()];
+  const settle = (transitions) => expect(transitions.filter((each) => !unsettled.delete(each))).toEqual([]);
+  grouper = new Grouper((notice) => {
+    posted.push(messageOf(notice));
+    settle(notice.transitions);
+  }, settle);
 });
-afterEach(() => vi.useRealTimers());
+// What is neither posted nor skipped would stay in the outbox.
+afterEach(() => {
+  grouper.flush();
+  vi.useRealTimers();
+  expect(unsettled.size).toBe(0);
+});
+
+function add(transition) {
+  unsettled.add(transition);
+  grouper.add(transition);
+}
 
 const STEPS = {
   "opened-alert": ["opened", { verdict: "alert" }],
@@ -30,7 +48,7 @@ function play(script: string, name = "orders", fields = {}) {
   for (const word of script.split(" ")) {
     const [type, own] = STEPS[word] ?? [word];
     if (Number(word)) vi.advanceTimersByTime(Number(word) * 1000);
-    else composer.add(about(name, type, { ...own, ...fields }));
+    else add(about(name, type, { ...own, ...fields }));
   }
 }
 const titles = () => posted.map((message) => headerOf(message).replace(/:.*| \(.*/, ""));
@@ -79,17 +97,17 @@ describe("an incident", () => {
   test("is posted by a flush, which leaves no timer to hold up the exit", () => {
     play("opened");
     play("opened", "other", { inStorm: true });
-    composer.flush();
+    grouper.flush();
     expect([posted.length, vi.getTimerCount()]).toEqual([2, 0]);
   });
 
   test.for([
-    ["opened acted", "status"],
+    ["opened acted", "why flinkdeployment/orders -n shop"],
     ["opened would-fix", "fix flinkdeployment/orders -n shop"],
     ["approval-needed", "approve flinkdeployment/orders -n shop"],
-    ["verification-failed", "explain orphan-deployment"],
-    ["gave-up", "explain orphan-deployment"],
-    ["resolved", "status"],
+    ["verification-failed", "why flinkdeployment/orders -n shop"],
+    ["gave-up", "why flinkdeployment/orders -n shop"],
+    ["resolved", "why flinkdeployment/orders -n shop"],
   ])("after %s has the cluster, resource, cause, mode, runbook and command", ([script, command]) => {
     play(`${script} 10`);
     const parts = ["Cluster: prod-eu", "FlinkDeployment shop/orders", "It has no owner.", "Mode: enforce"];
@@ -102,9 +120,56 @@ describe("an incident", () => {
   });
 });
 
+describe("jobs with one cause", () => {
+  const pull = (image) => ({ cause: "image-pull", causeText: `cannot pull ${image}`, advice: ["Check the registry."] });
+
+  test("are one message that has each one's error, apart from a job with another cause", () => {
+    for (const name of ["a", "b", "c", "d"]) play("opened-alert 1", name, pull(name));
+    play("opened-alert 5", "other", { cause: "out-of-memory" });
+    expect(titles()).toEqual(["Many resources, one cause", "Found, needs a person"]);
+    for (const part of ["4 resources", "Check the registry.", "shop/d: cannot pull d", "why flinkdeployment/a -n shop"])
+      expect(shown(posted[0])).toContain(part);
+    expect(DOCUMENTED_TITLES).toContain(titles()[0]);
+  });
+
+  test("that fail one after another are gathered once two have been told", () => {
+    for (const name of ["a", "b", "c", "d", "e", "f"]) play("opened-alert 10", name, pull("app"));
+    play("30");
+    expect(titles()).toEqual(["Found, needs a person", "Found, needs a person", "Many resources, one cause"]);
+    expect(shown(posted[0])).toMatch(/Error: cannot pull app\n.*What to do:\n• Check the registry\./s);
+  });
+
+  test.for([
+    ["need approval", "approval-needed", () => pull("app")],
+    ["share only that it is unknown", "opened-alert", (name) => ({ cause: "unknown", causeText: name })],
+  ])("that %s each get their own message", ([, script, fieldsOf]) => {
+    for (const name of ["a", "b", "c"]) play(script, name, fieldsOf(name));
+    play("4");
+    expect(posted).toHaveLength(3);
+  });
+});
+
+test("only a fix that was not made is marked as a dry run", () => {
+  const dry = { dryRun: true, mode: "dry-run" };
+  play("opened-alert 10 resolved 10", "down", dry);
+  play("opened would-fix 10", "orphan", dry);
+  expect(titles()).toEqual(["Found, needs a person", "Resolved", "[dry run] Found, would fix"]);
+});
+
+test.for(OWN_TROUBLES)("%s is a message at once", (type) => {
+  add(general(type));
+  expect(shown(posted[0])).toContain(`Detail of ${type}.`);
+  expect(DOCUMENTED_TITLES).toContain(titles()[0]);
+});
+
+test("a digest puts open incidents first", () => {
+  add(general("digest", { items: [item({ outcome: "fixed", count: 9 }), item({ outcome: "still open" })] }));
+  expect(shown(posted[0])).toMatch(/1 × still open: orphan-deployment in shop \(orders\)\n• 9 × fixed/);
+});
+
 describe("a storm", () => {
   const names = (count, from = 0) => Array.from({ length: count }, (_, index) => `job-${from + index}`);
-  const start = () => composer.add(general("storm-started", { items: [item({ count: 10, names: names(10) })] }));
+  const start = () => add(general("storm-started", { items: [item({ count: 10, names: names(10) })] }));
 
   test("is one summary within 10 seconds, then at most one message a minute", () => {
     for (const name of names(10)) play("opened acted 0.39", name);
@@ -144,7 +209,7 @@ describe("a storm", () => {
   test("ends after its last news", () => {
     start();
     play("10 gave-up 10", "orders", { inStorm: true });
-    composer.add(general("storm-ended", { items: [] }));
+    add(general("storm-ended", { items: [] }));
     expect(titles()).toEqual(["Storm", "Gave up", "The storm is over"]);
   });
 
@@ -153,14 +218,14 @@ describe("a storm", () => {
     play("opened acted", "real");
     play("opened would-fix 10", "pretended", { dryRun: true, mode: "dry-run" });
     expect(titles()).toEqual(["Storm"]);
-    expect(shown(posted[0])).toContain("1 × found, would fix (dry run)");
+    expect(shown(posted[0])).toContain("1 × [dry run] found, would fix");
   });
 });
 
 test("a long digest counts what it leaves out", () => {
   const items = Array.from({ length: 30 }, (_, index) => item({ outcome: "would have fixed", count: 30 - index }));
-  composer.add(general("digest", { items }));
-  expect(shown(posted[0])).toMatch(/30 × would have fixed \(dry run\).*… and 210 more/s);
+  add(general("digest", { items }));
+  expect(shown(posted[0])).toMatch(/30 × \[dry run\] would have fixed.*… and 210 more/s);
 });
 
 test("no text from the cluster becomes markup or makes a message that Slack refuses", () => {
@@ -171,10 +236,17 @@ test("no text from the cluster becomes markup or makes a message that Slack refu
   fc.assert(
     fc.property(hostile, (text) => {
       const origin = { clusterName: text, runbookUrl: undefined };
-      const subject = about(text, "approval-needed", { reason: text, detail: text, evidence: Array(9).fill(text) });
+      const lines = Array(9).fill(text);
+      const subject = about(text, "approval-needed", {
+        reason: text,
+        detail: text,
+        causeText: `!${text}`,
+        advice: lines,
+        evidence: lines,
+      });
       const messages = [
-        incidentMessage("Needs approval", subject, [subject], origin),
-        summaryMessage("Storm", subject, Array(40).fill(item({ names: [text] })), origin),
+        messageOf({ title: "Needs approval", subject, transitions: [subject] }, origin),
+        messageOf({ title: "Storm", subject: { ...subject, items: Array(40).fill(item({ names: [text] })) } }, origin),
       ];
       for (const message of messages) {
         expect(headerOf(message).length).toBeLessThanOrEqual(150);

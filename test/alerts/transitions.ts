@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { keyOf } from "../../src/flink/names.ts";
 import type { Transition, TransitionType } from "../../src/remediate/transition.ts";
 
 export const ORIGIN = { clusterName: "prod-eu", runbookUrl: "https://runbooks.example.com/{rule}" };
@@ -35,4 +36,16 @@ export const item = (fields = {}) => ({
   count: 1,
   names: ["orders"],
   ...fields,
+});
+
+/** The open incident of the FlinkDeployment `name`, put in the tables. */
+export function openIncident(tables, name: string, fields = {}) {
+  const { incident: id, at: openedAt, type: _, ...rest } = about(name, "opened", fields);
+  const incident = { phase: "NeedsPerson", cause: "unknown", advice: [], evidence: [], ...rest, id, openedAt };
+  tables.incidents.put(keyOf(incident.resource), incident);
+  return () => tables.incidents.put(keyOf(incident.resource), undefined);
+}
+
+export const inNamespace = (namespace: string, name: string) => ({
+  resource: { kind: "FlinkDeployment", namespace, name, uid: `uid-${name}` },
 });

@@ -41,19 +41,19 @@ test("--send-test reaches each destination, whatever its filters", async (t) => 
   ];
   const env = { SLACK_URL: slack.url, SECRET: SIGNING_SECRET };
   expect(await validate({ alerts, clusterName: "prod-eu" }, ["--send-test"], env)).toMatchObject({ code: 0 });
-  expect(slack.messages().map(shown)).toEqual([expect.stringMatching(/^\[dry run\] Test message .*prod-eu/)]);
+  expect(slack.messages().map(shown)).toEqual([expect.stringMatching(/^Test message .*prod-eu/)]);
   expect(webhook.messages()).toMatchObject([{ type: "flink-remediator.test" }]);
 });
 
 test("--send-test reports on every destination when some fail, and shows no URL", async (t) => {
-  const [missing, good] = [await startReceiver(t, 404), await startReceiver(t)];
+  const [missing, good] = [await startReceiver(t, [404, {}, `no_service ${TOKEN}`]), await startReceiver(t)];
   const alerts = [{ urlEnv: "NO_SUCH_VARIABLE" }, { url: missing.url }, { url: good.url }];
   const { code, stdout, stderr } = await validate({ alerts: alerts.map((each) => ({ type: "slack", ...each })) }, [
     "--send-test",
   ]);
   expect(code).toBe(1);
   expect(stdout).toContain("slack-1: the variable NO_SUCH_VARIABLE is not set");
-  expect(stdout).toContain("slack-2: not delivered, because it answered 404");
+  expect(stdout).toContain("slack-2: not delivered, because it answered 404 (no_service [redacted])");
   expect(stdout).toContain("slack-3: sent a test message");
   expect(stdout + stderr).not.toContain(TOKEN);
 });

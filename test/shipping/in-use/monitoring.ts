@@ -9,8 +9,8 @@ import { ALERTS, testRules } from "../promtool.ts";
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const matches = (text, pattern) => [...text.matchAll(pattern)].map(([, first]) => first);
 const TARGETS = JSON.parse(read("manifests/dashboard.json")).panels.flatMap(({ targets }) => targets);
-// Prometheus adds these to every series.
-const SCRAPE_LABELS = ["namespace", "instance", "pod"];
+// A scrape may add these to every series.
+const SCRAPE_LABELS = ["namespace", "exported_namespace", "cluster", "job", "instance", "pod"];
 
 /** The metrics of a daemon that has repaired one resource, and waits for a person on another. */
 async function scrape(world, t) {
@@ -22,6 +22,8 @@ async function scrape(world, t) {
   const daemon = await world.daemon({ alerts });
   await t.expect.poll(() => daemon.metric("time_to_repair_seconds_count")).toBe(1);
   await t.expect.poll(() => daemon.metric("open_incidents", { waiting_for: "approval" })).toBe(2);
+  const failedFixes = 'actions_total{rule="orphan-deployment",mode="enforce",result="failed"} 0';
+  t.expect((await daemon.get("/metrics")).text).toContain(failedFixes);
   return (await daemon.get("/metrics")).text;
 }
 
@@ -60,6 +62,7 @@ export function testMonitoring(newWorld) {
 
     const documented = (pattern) => matches(read("docs/metrics.md"), pattern).sort();
     t.expect(documented(/^\| `([a-z_]+)` \|/gm)).toEqual(matches(text, /^# TYPE flink_remediator_(\w+)/gm).sort());
+    t.expect(documented(/^### (Flink\w+)/gm)).toEqual(ALERTS.map(({ alert }) => alert).sort());
     t.expect(documented(/^\| `(Flink\w+)` \|/gm)).toEqual(ALERTS.map(({ alert }) => alert).sort());
   });
 }

@@ -1,10 +1,7 @@
 import type { Transition, TransitionType } from "../../remediate/transition.ts";
+import type { Notice } from "../sinks/sink.ts";
 
-export interface Headline {
-  title: string;
-  /** The transition that the title stands for. */
-  subject: Transition;
-}
+type Headline = Pick<Notice, "title" | "subject">;
 
 const TITLES: Partial<Record<TransitionType, string>> = {
   "approval-needed": "Needs approval",
