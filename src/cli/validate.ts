@@ -16,21 +16,34 @@ import { print, printAside } from "./terminal.ts";
 /** Checks the file alone, without the variables, and says how it was understood. */
 export async function validate(
   file: string,
-  { sendTest }: { sendTest?: boolean; testStorage?: boolean },
+  { sendTest, testStorage }: { sendTest?: boolean; testStorage?: boolean },
 ): Promise<number> {
   const config = await loadConfig({ config: file }, {});
   const writers = describeWriters(config);
   const outlook = writers.length > 0 ? "These rules may write:" : "No rule may write: it is a dry run.";
   print(`${file} is valid. ${outlook}`, ...writers, ...config.freezes.map(describeFreeze));
 
-  const named = config.alerts.map((destination, index) => ({ destination, name: nameOf(destination, index) }));
-  if (!sendTest) {
-    for (const { destination, name } of named) noteDoubts(destination, name);
-    return OK;
-  }
-  if (named.length === 0) printAside("There is no alert destination to test. Add one under alerts.");
-  const results = await Promise.all(named.map(({ destination, name }) => sendTestTo(destination, name, config)));
-  return named.length > 0 && results.every(Boolean) ? OK : DECLINED;
+  if (!sendTest) for (const [index, each] of config.alerts.entries()) noteDoubts(each, nameOf(each, index));
+  const results = [
+    ...(sendTest ? [await testDestinations(config)] : []),
+    ...(testStorage ? [await testEntries(config)] : []),
+  ];
+  return results.every(Boolean) ? OK : DECLINED;
+}
+
+async function testDestinations(config: Config): Promise<boolean> {
+  if (config.alerts.length === 0) printAside("There is no alert destination to test. Add one under alerts.");
+  const results = await Promise.all(config.alerts.map((each, index) => sendTestTo(each, nameOf(each, index), config)));
+  return results.length > 0 && results.every(Boolean);
+}
+
+async function testEntries({ storage }: Config): Promise<boolean> {
+  if (storage.length === 0) printAside("There is no storage to test. Add an entry under storage.");
+  const { testStorageEntries } = await import("../observe/storage/test-entries.ts");
+  const results = await testStorageEntries(storage);
+  for (const { url, problem } of results)
+    print(problem ? `${url}: cannot be read: ${problem}` : `${url}: can be read.`);
+  return results.length > 0 && results.every(({ problem }) => !problem);
 }
 
 function describeWriters(config: Config): string[] {

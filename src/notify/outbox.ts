@@ -16,7 +16,7 @@ const TIDY_EVERY = 30 * SECOND;
 const MAX_WAIT_FOR_STORE = 5 * SECOND;
 /** An incident is recorded just as its fix is sent, and the alert should not compete with that. */
 const HEAD_START = 200;
-const DRAIN_FOR = 3 * SECOND;
+const DRAIN_FOR = 5 * SECOND;
 
 /** A dead receiver must not fill the store, which would stop fixes. */
 const LIMITS = { maxAgeMs: DAY, briefAboveBytes: 8 * MIB, maxBytes: 24 * MIB };

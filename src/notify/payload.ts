@@ -43,6 +43,7 @@ export function payloadOf(transition: Transition, origin: Origin): Record<string
     detail: labelled(transition, transition.detail),
     endedBy: transition.endedBy,
     ignored: transition.ignored || undefined,
+    preventive: transition.preventive || undefined,
     gate: transition.gate,
     by: transition.by,
     purpose: transition.purpose,

@@ -16,7 +16,7 @@ export interface Occurrence {
   severity?: Severity;
 }
 
-type Tally = RecordOf<"tallies"> & { severity?: Severity | undefined };
+type Tally = RecordOf<"tallies">;
 
 export const tallyKey = ({ outcome, rule, resource }: Occurrence): string => `${outcome}/${rule}/${resource.namespace}`;
 

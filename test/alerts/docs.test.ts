@@ -22,6 +22,7 @@ const FULL = about("orders", "acted", {
   since: 0,
   endedBy: "fix",
   ignored: true,
+  preventive: true,
   gate: "freeze",
   by: "ana",
   purpose: "attempt",

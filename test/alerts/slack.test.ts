@@ -40,6 +40,7 @@ const STEPS = {
   "changed-alert": ["changed", { verdict: "alert" }],
   escalated: ["changed", { verdict: "alert", escalated: true }],
   "other-rule": ["changed", { verdict: "alert", escalated: true, rule: "missing-loop" }],
+  unwatched: ["resolved", { endedBy: "unwatched" }],
   "would-ask": ["would-fix", { verdict: "approve" }],
 };
 
@@ -58,6 +59,7 @@ describe("an incident", () => {
     ["opened", ["Found"]],
     ["opened 2 acted 60 verified resolved", ["Found and fixed", "Resolved"]],
     ["opened acted verified resolved", ["Found and fixed"]],
+    ["opened acted 9 unwatched", ["Found and fixed", "No longer watched"]],
     ["opened resolved", ["Found and resolved"]],
     ["opened-alert", ["Found, needs a person"]],
     ["opened-alert changed acted", ["Found and fixed"]],

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { remediator } from "../../tools/lab/remediator.ts";
 import { SIGNING_SECRET, shown, startReceiver, TOKEN } from "../alerts/receiver.ts";
-import { fileWith } from "../input/scratch.ts";
+import { fileWith, folderWith } from "../input/scratch.ts";
 
 const validate = (config, args = [], env = {}) =>
   remediator(["validate", fileWith(JSON.stringify(config)), ...args], { env });
@@ -56,4 +56,15 @@ test("--send-test reports on every destination when some fail, and shows no URL"
   expect(stdout).toContain("slack-2: not delivered, because it answered 404 (no_service [redacted])");
   expect(stdout).toContain("slack-3: sent a test message");
   expect(stdout + stderr).not.toContain(TOKEN);
+});
+
+test("--test-storage reports on each entry, and fails unless all can be read", async () => {
+  const good = { url: "file:///flink-data", mountedAt: folderWith({ "job/chk-1/_metadata": "x" }) };
+  const missing = { url: "file:///other-data", mountedAt: `${good.mountedAt}/not-mounted` };
+  const [all, some, none] = await Promise.all(
+    [[good], [good, missing], []].map((storage) => validate({ storage }, ["--test-storage"])),
+  );
+  expect([all.code, some.code, none.code]).toEqual([0, 1, 1]);
+  expect(some.stdout).toMatch(/flink-data\S* can be read\.\n.*other-data\S* cannot be read: \S/);
+  expect(none.stderr).toContain("no storage to test");
 });

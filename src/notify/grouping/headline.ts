@@ -22,6 +22,7 @@ export function headlineOf(burst: readonly Transition[], isKnown: boolean): Head
   const latest = last("opened", "changed", "approval-needed", "would-fix", "acted");
 
   const resolved = last("resolved");
+  if (resolved?.endedBy === "unwatched") return { title: "No longer watched", subject: resolved };
   if (resolved && isFound)
     return { title: last("acted") ? "Found and fixed" : "Found and resolved", subject: resolved };
   const approval = latest?.type === "acted" ? undefined : last("approval-needed");
