@@ -10,7 +10,7 @@ import { redactedObject } from "../observe/redacted-objects.ts";
 import { coverageOf, recordingInto, SAVED_SCAN, type SavedScan } from "../observe/saved-scan.ts";
 
 /** The kinds that are read for a whole namespace. All else is read by a look-up. */
-const LISTED_KINDS: readonly Kind[] = [...FLINK_KINDS, "Deployment", "Event"];
+const LISTED_KINDS: readonly Kind[] = [...FLINK_KINDS, "Deployment", "ReplicaSet", "Event"];
 
 /** Collects all that a scan reads, and writes it as a dump that gives the same findings elsewhere. */
 export class ScanSaver {

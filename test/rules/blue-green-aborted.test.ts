@@ -1,6 +1,10 @@
 import { MINUTE } from "../../src/base/duration.ts";
 import { abortedTransition, recover } from "./blue-green.ts";
-import { cases } from "./scene.ts";
+import { cases, Scene } from "./scene.ts";
+
+cases("blue-green-aborted", () => new Scene("blue-green-aborted", "carts"), [
+  ["the new child's last warning tells why", () => {}, "alert", "Back-off pulling image"],
+]);
 
 cases("blue-green-aborted", abortedTransition, [
   ["the old child runs on", () => {}, "alert", "carts-blue still runs carts:1"],

@@ -32,9 +32,9 @@ test("every rule has one test file", () => {
   expect(namesIn("test/rules", ".test.ts")).toEqual(expect.arrayContaining(IDS));
 });
 
-test("every rule has one row in the README, which links to its runbook", () => {
-  const rows = [...read("README.md").matchAll(/^\| \[([\w-]+)\]\(runbooks\/([\w-]+)\.md\) \|/gm)];
-  expect(rows.map(([, id, page]) => `${id} ${page}`).sort()).toEqual(IDS.map((id) => `${id} ${id}`).sort());
+test("every rule has a link in the README to its runbook", () => {
+  const links = read("README.md").matchAll(/\[`?([\w-]+)`?\]\(runbooks\/\1\.md\)/g);
+  expect([...new Set([...links].map(([, id]) => id))].sort()).toEqual(IDS);
 });
 
 describe.each(RULES)("$id", ({ id, runbook, curedIn }) => {

@@ -15,13 +15,13 @@ export const blueGreenAborted: Rule = {
   runbook,
   permissions: [],
 
-  detect(parent, { cache }) {
+  detect(parent, context) {
     if (!isWanted(parent) || !hasGivenUp(parent)) return undefined;
-    const children = cache.childrenOf(parent);
+    const children = context.cache.childrenOf(parent);
     const running = isUnknown(children) ? undefined : children.find(isRunning);
     const still = running ? `, and ${running.name} still runs ${running.image ?? "the earlier version"}` : "";
     const diagnosis = explained(
-      alert(`The operator gave up a blue/green transition${still}.`, blueGreenEvidence(parent, children)),
+      alert(`The operator gave up a blue/green transition${still}.`, blueGreenEvidence(parent, children, context)),
       "blue-green-aborted",
       "Find out why the new child did not become ready, from its Events and logs",
       "Correct spec.template on the parent: the operator tries again only after a change. If the job just starts slowly, raise kubernetes.operator.bluegreen.abort.grace-period in spec.configuration",

@@ -15,14 +15,14 @@ export const blueGreenDown: Rule = {
   runbook,
   permissions: [],
 
-  detect(parent, { cache }) {
-    const children = cache.childrenOf(parent);
+  detect(parent, context) {
+    const children = context.cache.childrenOf(parent);
     if (!isWanted(parent) || !parent.hasStatus || isUnknown(children)) return undefined;
     if (children.some((child) => isRunning(child) || child.malformed)) return undefined;
     // A child that should run has findings of its own, and may just be starting, or have finished.
     if (children.some(isWanted) && !hasGivenUp(parent)) return undefined;
     const diagnosis = explained(
-      alert("No child of this blue/green deployment is running its job.", blueGreenEvidence(parent, children)),
+      alert("No child of this blue/green deployment is running its job.", blueGreenEvidence(parent, children, context)),
       hasGivenUp(parent) ? "blue-green-aborted" : "blue-green-no-child",
       ...adviceFor(parent, children),
     );

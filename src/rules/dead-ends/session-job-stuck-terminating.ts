@@ -54,7 +54,7 @@ async function weighEvidence(job: FlinkResource, context: Context): Promise<Diag
     explained(
       fix("The deletion is stuck on a job that no longer runs and cannot come back.", proof, steps),
       CAUSE,
-      "Remove the finalizer. A new job of the same name then needs a savepointRedeployNonce, until the operator restarts",
+      "Remove the finalizer. A new job of the same name then needs a savepointRedeployNonce to start",
     );
   const ask = (...doubts: string[]): Diagnosis =>
     explained(
