@@ -35,7 +35,7 @@ export async function scanCommand(flags: ScanFlags): Promise<number> {
   };
   const result = await scan({ ...view, now, memory: NO_MEMORY }, config).finally(() => source.close?.());
 
-  const problems = source.problems(result);
+  const problems = [...source.problems(result), ...result.failures];
   const notes = [...source.notes, ...notesOn(result, now)];
   const { findings } = result;
   if (findings.length === 0 && problems.length > 0) {

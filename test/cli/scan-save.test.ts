@@ -108,8 +108,13 @@ describe.concurrent("a saved scan", () => {
     });
     const data = { "config.yaml": "kubernetes.operator.watched.namespaces: elsewhere" };
     await world.api.create("configmaps", world.namespace, { metadata: { name: "flink-operator-config" }, data });
-    const { spec } = recording.get("FlinkDeployment");
-    await world.api.create("flinkdeployments", world.namespace, { metadata: { name: "unseen" }, spec });
+    const { apiVersion, kind, spec } = recording.get("FlinkDeployment");
+    await world.api.create("flinkdeployments", world.namespace, {
+      apiVersion,
+      kind,
+      metadata: { name: "unseen" },
+      spec,
+    });
 
     const [file, later] = [join(folder, "live.json"), new Date(Date.now() + 180_000).toISOString()];
     const live = await world.run(["scan", "-o", "json", "--now", later, "--save", file]);

@@ -3,7 +3,7 @@ import { abortedTransition, recover } from "./blue-green.ts";
 import { cases, Scene } from "./scene.ts";
 
 cases("blue-green-aborted", () => new Scene("blue-green-aborted", "carts"), [
-  ["the new child's last warning tells why", () => {}, "alert", "Back-off pulling image"],
+  ["the new child's last warning tells why", (s) => (s.now += 2 * MINUTE), "alert", "Back-off pulling image"],
 ]);
 
 cases("blue-green-aborted", abortedTransition, [

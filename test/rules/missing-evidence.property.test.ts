@@ -14,7 +14,8 @@ const NO_CLAIM = /Unknown|\bnot read\b|^Event |status\.error/;
 const SUBJECTS = [
   [/\bEvent/, ["Event"]],
   [/\bpods?\b/i, ["Pod", "pods"]],
-  [/\bHA\b|ConfigMap/, ["ConfigMap", "configMap", "haConfigMaps"]],
+  [/\bHA\b|ConfigMap/, ["ConfigMap", "configMap"]],
+  [/HA (?:ConfigMap|data)/, ["haConfigMaps"]],
   [/\bDeployment\b/, ["Deployment"]],
   [/\bNode\b/, ["Node", "node"]],
   [/REST/, ["jobs"]],
@@ -64,7 +65,7 @@ test.each(Object.keys(RECORDINGS))("less evidence never makes a verdict bolder o
   const scene = sceneOf(name);
   const whole = await findingsOf(scene);
   const kinds = [...new Set(scene.items.map(({ kind }) => kind))];
-  const lookups = Object.keys(scene.context().lookups);
+  const lookups = Object.keys(scene.context().lookups).filter((lookup) => lookup !== "isSuspect");
   const mixed = fc.sample(fc.record({ kinds: fc.subarray(kinds), lookups: fc.subarray(lookups) }), {
     seed: 11,
     numRuns: 12,

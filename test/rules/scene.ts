@@ -8,6 +8,7 @@ import { parseVersion } from "../../src/flink/operator-version.ts";
 import { Unknown } from "../../src/flink/unknown.ts";
 import { Dump } from "../../src/observe/dump.ts";
 import { requestFor } from "../../src/plan/request.ts";
+import { HEALTH_RULES } from "../../src/rules/health/index.ts";
 import { findRule } from "../../src/rules/index.ts";
 import { Recording } from "../../tools/lab/recordings.ts";
 
@@ -222,6 +223,12 @@ export const requestsOf = (steps) =>
     return { target, [type]: body };
   });
 
+/** These take any job that is down, and so would hide what a table says of another rule. */
+const SYMPTOM_RULES = HEALTH_RULES.map(({ id }) => id).filter(
+  (id) => !["suspended-job-running", "jobmanager-unresponsive", "missing-loop"].includes(id),
+);
+const SYMPTOMS_OFF = Object.fromEntries(SYMPTOM_RULES.map((id) => [id, { mode: "off" }]));
+
 export const textOf = (finding) =>
   [finding?.reason, ...(finding?.evidence ?? []), ...(finding?.advice ?? [])].join("\n");
 
@@ -235,9 +242,13 @@ export function cases(rule, start, rows) {
     async (_title, outcome, edit, words) => {
       const scene = await start();
       await edit(scene);
+      if (![rule, outcome].some((id) => SYMPTOM_RULES.includes(id)))
+        scene.config = { ...scene.config, rules: { ...SYMPTOMS_OFF, ...scene.config.rules } };
       const { finding, waiting } = await scene.evaluate();
-      const taker = (finding ?? waiting)?.rule.id ?? "quiet";
-      expect(taker === rule ? (finding?.verdict ?? "waiting") : taker).toBe(outcome);
+      // A later rule may speak while this one waits.
+      const first = waiting?.rule.id === rule && finding?.rule.id !== rule ? waiting : (finding ?? waiting);
+      const taker = first?.rule.id ?? "quiet";
+      expect(taker === rule ? (first.verdict ?? "waiting") : taker).toBe(outcome);
       expect(textOf(finding)).toContain(words);
       if (outcome === "alert") expect(finding.steps).toEqual([]);
     },
