@@ -1,8 +1,8 @@
-import { formatDuration, formatTime } from "../base/duration.ts";
+import { formatDuration, formatTime, SECOND } from "../base/duration.ts";
 import { plural } from "../base/text.ts";
 import { titleOf } from "../flink/names.ts";
 import type { IncidentReport, TimelineEntry } from "../status/flink-incident.ts";
-import { ENDING_TEXT, startOf } from "../status/outcomes.ts";
+import { beganEarlier, ENDING_TEXT, startOf } from "../status/outcomes.ts";
 import { alignColumns } from "./columns.ts";
 import { OK } from "./exit-codes.ts";
 import { loadIncidents, type SourceFlags } from "./incident-source.ts";
@@ -43,7 +43,7 @@ function describe(incident: IncidentReport, now: number): string[] {
   const state = endedAt ? `${ENDING_TEXT[endedBy ?? "unknown"]} after ${lasted}` : `${phase}, open for ${lasted}`;
   const row = (at: number, type: string, detail: string): string[] => [
     `  ${formatTime(at)}`,
-    `+${formatDuration(Math.floor((at - start) / 1000) * 1000)}`,
+    `+${formatDuration(Math.floor((at - start) / SECOND) * SECOND)}`,
     type,
     detail,
   ];
@@ -59,7 +59,7 @@ function describe(incident: IncidentReport, now: number): string[] {
       : [`  Cause: ${cause}${causeText ? `: ${causeText}` : ""}`]),
     ...incident.evidence.map((line) => `  - ${line}`),
     ...alignColumns([
-      ...(start < Date.parse(incident.openedAt) ? [row(start, "began", "The trouble began.")] : []),
+      ...(beganEarlier(incident) ? [row(start, "began", "The trouble began.")] : []),
       ...incident.timeline.map((entry) => row(Date.parse(entry.at), entry.type, detailOf(entry))),
     ]),
     ...(omitted ? [`  The middle of this timeline lacks ${plural(omitted, "line")}; the audit log has them all.`] : []),

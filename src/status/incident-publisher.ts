@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Clock } from "../base/clock.ts";
-import { HOUR, MINUTE, SECOND } from "../base/duration.ts";
+import { HOUR, SECOND } from "../base/duration.ts";
 import type { Log } from "../base/log.ts";
 import { keyOf, type ResourceRef } from "../flink/names.ts";
 import type { KubeClient } from "../kube/client.ts";
@@ -8,10 +8,12 @@ import { ApiError, explainFailure, hasStatus } from "../kube/errors.ts";
 import type { Transition } from "../remediate/transition.ts";
 import type { Incident } from "../store/records.ts";
 import type { Store } from "../store/store.ts";
+import { Alarm } from "./alarm.ts";
 import { FLINK_INCIDENT, type IncidentReport, readFlinkIncident, WRITER_LABEL } from "./flink-incident.ts";
 import { type IncidentUpdate, isAftermath, unrecordedEnding, updateFromEvent } from "./incident-update.ts";
 import { writeFlinkIncident } from "./incident-writer.ts";
 import { NoIncidentCrd, OPEN } from "./list-incidents.ts";
+import { NEVER, PeriodicTask, RETRY_AFTER } from "./periodic-task.ts";
 import { pruneIncidents } from "./prune-incidents.ts";
 import { EVERYWHERE, ReportQueue, type Unwritten, type Urgency } from "./report-queue.ts";
 
@@ -32,9 +34,7 @@ export interface PublisherParts {
 const BETWEEN_WRITES = 20;
 const BETWEEN_WRITES_WHEN_BUSY = 250;
 const DRAIN_TIMEOUT = 3 * SECOND;
-const RETRY_UPKEEP = MINUTE / 2;
 const MAX_UNWRITTEN_BEYOND_OPEN = 5000;
-const NEVER = Number.POSITIVE_INFINITY;
 const LOST_ENDING = "It ended while no daemon could write this report. The audit log may say when and how.";
 
 const digest = (...values: unknown[]): string =>
@@ -57,20 +57,36 @@ export class IncidentPublisher {
   readonly #queue = new ReportQueue();
   readonly #fingerprints = new Map<string, ReturnType<typeof fingerprintOf>>();
   readonly #complaints = new Set<string>();
-  readonly #naps = { writes: new AbortController(), upkeep: new AbortController() };
+  readonly #alarm: Alarm;
+  readonly #comparing: PeriodicTask;
+  readonly #pruning: PeriodicTask;
   #hasCompared = false;
-  #compareAt = 0;
-  #pruneAt = 0;
   #onDrained: (() => void) | undefined;
 
   constructor(
     private readonly parts: PublisherParts,
     private readonly signal: AbortSignal,
-  ) {}
+  ) {
+    const { clock, namespaces, store, keepFor } = parts;
+    const common = { clock, signal, namespaces, onFailure: (error: unknown) => this.#complainOfFailure(error) };
+    this.#alarm = new Alarm(clock, signal);
+    this.#comparing = new PeriodicTask({
+      ...common,
+      work: (namespace) => this.#compareWithStore(namespace),
+      afterPass: () => {
+        for (const incident of store.tables.incidents.values()) this.noteIncident(incident);
+        this.#hasCompared = true;
+      },
+    });
+    this.#pruning = new PeriodicTask({
+      ...common,
+      work: async (namespace) =>
+        Math.max(await pruneIncidents({ ...parts, signal }, namespace), clock.now() + Math.min(keepFor, HOUR)),
+    });
+  }
 
   async run(): Promise<void> {
-    this.signal.addEventListener("abort", () => this.#wake("writes", "upkeep"));
-    await Promise.all([this.#keepWriting(), this.#keepUp()]);
+    await Promise.all([this.#keepWriting(), this.#comparing.run(), this.#pruning.run()]);
   }
 
   noteIncident(incident: Incident): void {
@@ -98,29 +114,18 @@ export class IncidentPublisher {
   async drain(): Promise<void> {
     const drained = new AbortController();
     this.#onDrained = () => drained.abort();
-    this.#wake("writes");
+    this.#alarm.ring();
     if (!this.signal.aborted) await this.parts.clock.sleep(DRAIN_TIMEOUT, drained.signal);
   }
 
   #add(update: IncidentUpdate, urgency: Urgency, isUnseen = false): void {
     this.#queue.add(update, urgency, this.parts.clock.now(), isUnseen && this.#hasCompared);
-    if (urgency !== "idle" || this.#queue.size === 1) this.#wake("writes");
+    if (urgency !== "idle" || this.#queue.size === 1) this.#alarm.ring();
   }
 
   #openIncident(resource: ResourceRef, id: string): Incident | undefined {
     const incident = this.parts.store.tables.incidents.get(keyOf(resource));
     return incident?.id === id ? incident : undefined;
-  }
-
-  #wake(...loops: ("writes" | "upkeep")[]): void {
-    for (const loop of loops) this.#naps[loop].abort();
-  }
-
-  #nap(loop: "writes" | "upkeep", until: number): Promise<void> {
-    const { clock } = this.parts;
-    this.#naps[loop] = new AbortController();
-    if (this.signal.aborted) return Promise.resolve();
-    return clock.sleep(Math.max(0, Math.min(HOUR, until - clock.now())), this.#naps[loop].signal);
   }
 
   async #keepWriting(): Promise<void> {
@@ -129,7 +134,7 @@ export class IncidentPublisher {
       const next = this.#queue.take(clock.now(), this.#onDrained !== undefined);
       if (typeof next === "number") {
         this.#onDrained?.();
-        await this.#nap("writes", next);
+        await this.#alarm.sleepUntil(next);
       } else await this.#write(next);
       if (!this.#onDrained) await clock.sleep(isBusy() ? BETWEEN_WRITES_WHEN_BUSY : BETWEEN_WRITES, this.signal);
     }
@@ -144,14 +149,14 @@ export class IncidentPublisher {
       return this.#recover(item, error);
     }
     onWrite("written", 1);
-    if (update.endedAt) this.#pruneAt = Math.min(this.#pruneAt, clock.now() + keepFor + SECOND);
+    if (update.endedAt) this.#pruning.runBy(clock.now() + keepFor + SECOND);
+    for (const task of [this.#comparing, this.#pruning]) task.retryIfRefused();
+    if (!this.#queue.release(update.resource.namespace)) return;
     // Endings may have been dropped while writes were failing.
-    if (this.#queue.release(update.resource.namespace)) this.#compareAt = this.#pruneAt = 0;
-    if (this.#complaints.has("write") && !this.#queue.isHeld) {
-      this.#complaints.delete("write");
-      this.parts.log.info("FlinkIncidents are being written");
-    }
-    this.#wake("upkeep");
+    this.#comparing.runBy(clock.now());
+    if (this.#queue.isHeld) return;
+    this.#complaints.clear();
+    this.parts.log.info("FlinkIncidents are being written");
   }
 
   #recover(item: Unwritten, error: unknown): void {
@@ -181,50 +186,17 @@ export class IncidentPublisher {
   }
 
   #complainOfFailure(error: unknown): void {
-    const cause = explainFailure(hasStatus(error, 404) ? new NoIncidentCrd() : error);
-    this.#complain("write", "FlinkIncidents cannot be kept; all else goes on", { cause });
+    const failure = hasStatus(error, 404) ? new NoIncidentCrd() : error;
+    const topic = failure instanceof NoIncidentCrd ? "no-crd" : hasStatus(error, 403) ? "forbidden" : "failing";
+    this.#complain(topic, "FlinkIncidents cannot be kept up to date; all else goes on", {
+      cause: explainFailure(failure),
+    });
   }
 
   #complain(topic: string, message: string, fields?: Record<string, unknown>): void {
     if (this.#complaints.has(topic) || this.signal.aborted) return;
     this.#complaints.add(topic);
     this.parts.log.warn(message, fields);
-  }
-
-  async #keepUp(): Promise<void> {
-    const { clock, keepFor } = this.parts;
-    while (!this.signal.aborted) {
-      if (this.#compareAt <= clock.now()) {
-        this.#compareAt = NEVER;
-        const retryAt = await this.#inEachScope((namespace) => this.#compareWithStore(namespace));
-        this.#compareAt = Math.min(this.#compareAt, retryAt);
-        for (const incident of this.parts.store.tables.incidents.values()) this.noteIncident(incident);
-        this.#hasCompared = true;
-      }
-      if (this.#pruneAt <= clock.now()) {
-        this.#pruneAt = NEVER;
-        const next = await this.#inEachScope((scope) => pruneIncidents({ ...this.parts, signal: this.signal }, scope));
-        this.#pruneAt = Math.min(this.#pruneAt, Math.max(next, clock.now() + Math.min(keepFor, HOUR)));
-      }
-      await this.#nap("upkeep", Math.min(this.#compareAt, this.#pruneAt));
-    }
-  }
-
-  /** Returns the earliest time at which the task wants to run again. */
-  async #inEachScope(task: (namespace: string | undefined) => Promise<number>): Promise<number> {
-    const { namespaces, clock } = this.parts;
-    let next = NEVER;
-    for (const namespace of namespaces.length > 0 ? namespaces : [undefined]) {
-      const again = await task(namespace).catch((error: unknown) => {
-        this.#complainOfFailure(error);
-        if (!hasStatus(error, 403, 404)) return clock.now() + RETRY_UPKEEP;
-        // The first write that gets through lifts this hold, and starts the upkeep again.
-        if (!this.#queue.isHeld) this.#queue.hold(EVERYWHERE, clock.now());
-        return NEVER;
-      });
-      next = Math.min(next, again);
-    }
-    return next;
   }
 
   /** An earlier leader may have died with reports unwritten. */
@@ -238,7 +210,7 @@ export class IncidentPublisher {
         const { id, resource } = report;
         if (this.#openIncident(resource, id)) this.#fingerprints.set(id, fingerprintOf(report));
         // A store that cannot be read does not show that an incident has ended.
-        else if (store.problem) retryAt = clock.now() + RETRY_UPKEEP;
+        else if (store.problem) retryAt = clock.now() + RETRY_AFTER;
         else if (!this.#queue.has(id))
           this.#add({ ...unrecordedEnding(resource, clock.now(), LOST_ENDING), id }, "normal");
       }

@@ -77,7 +77,7 @@ export function withOpenIncident(update: IncidentUpdate, incident: Incident): In
     ...{ id, rule, phase, verdict, mode, severity, reason, cause, causeText, advice, evidence },
     ...{ waitingFor, pending, ignored, preventive, openedAt, endedAt: undefined, endedBy: undefined },
     plan: pending?.steps.map(({ description }) => description) ?? update.plan,
-    since: iso(incident.since),
+    since: iso(incident.since ?? incident.openedAt),
     timeline: joinTimelines([[opening], update.timeline.filter(({ type }) => type !== "resolved")]),
   };
 }

@@ -1,3 +1,4 @@
+import { SECOND } from "../base/duration.ts";
 import type { Ending, IncidentReport } from "./flink-incident.ts";
 
 // The dashboard's page imports this file, so it must need nothing of Node.
@@ -23,6 +24,9 @@ export function outcomeOf({ endedAt, endedBy }: Pick<IncidentReport, "endedAt" |
 /** When the trouble began, which is before the incident opened if the rule had to wait. */
 export const startOf = ({ since, openedAt }: Pick<IncidentReport, "since" | "openedAt">): number =>
   Date.parse(since && since < openedAt ? since : openedAt);
+
+export const beganEarlier = (incident: Pick<IncidentReport, "since" | "openedAt">): boolean =>
+  Date.parse(incident.openedAt) - startOf(incident) >= SECOND;
 
 /** A job or a cluster was down or stuck, as opposed to at risk, untidy or opted out. */
 export const isOutage = ({ ignored, preventive, severity, resource }: IncidentReport): boolean =>

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { plural } from "../../base/text.ts";
 import type { TimelineEntry } from "../../status/flink-incident.ts";
-import { ENDING_TEXT } from "../../status/outcomes.ts";
+import { beganEarlier, ENDING_TEXT } from "../../status/outcomes.ts";
 import type { IncidentDetail } from "../api.ts";
 import { usePolled } from "./hooks.ts";
 import { Copyable, durationOf, Empty, PhaseBadge, type Tone } from "./parts.tsx";
@@ -44,7 +44,7 @@ function Lines({ title, lines }: { title: string; lines: string[] }): JSX.Elemen
 }
 
 function Detail(incident: IncidentDetail): JSX.Element {
-  const { resource, rule, cause, causeText, reason, since, openedAt, endedAt, endedBy, waitingFor, omitted } = incident;
+  const { resource, rule, cause, causeText, reason, since, endedAt, endedBy, waitingFor, omitted } = incident;
   const state = endedAt ? `${ENDING_TEXT[endedBy ?? "unknown"]} after` : "open for";
   // The reason stands at the top already.
   const timeline = incident.timeline.map((entry) => (entry.detail === reason ? { ...entry, detail: "" } : entry));
@@ -72,7 +72,7 @@ function Detail(incident: IncidentDetail): JSX.Element {
       ))}
       <h3>Timeline</h3>
       <ol class="timeline">
-        {since && since < openedAt && <Moment at={since} type="trouble began" detail="" />}
+        {since && beganEarlier(incident) && <Moment at={since} type="trouble began" detail="" />}
         {timeline.map((entry) => (
           <Moment key={entry.id ?? entry.at} {...entry} />
         ))}
