@@ -1,5 +1,7 @@
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest, type RequestOptions } from "node:https";
+import { finished } from "node:stream";
+import { TLSSocket } from "node:tls";
 import { SECOND } from "./duration.ts";
 
 export interface Exchange extends RequestOptions {
@@ -10,22 +12,44 @@ export interface Exchange extends RequestOptions {
   beforeSend?: () => void;
 }
 
-export class TimeoutError extends Error {}
+/** However long a reply may take, a host that does not even connect is given up on after this. */
+export const CONNECT_TIMEOUT = 10 * SECOND;
+
+export class TimeoutError extends Error {
+  constructor(
+    ms: number,
+    readonly wasSent = true,
+  ) {
+    super(`no answer within ${ms / SECOND}s`);
+  }
+}
 
 /** Sends one request and follows no redirect. The caller must read or destroy the reply. */
 export function send(url: URL, { body, timeoutMs, beforeSend, ...options }: Exchange): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
+    const isTls = url.protocol === "https:";
     let response: IncomingMessage | undefined;
-    const request = (url.protocol === "https:" ? httpsRequest : httpRequest)(url, options, (reply) => {
+    const request = (isTls ? httpsRequest : httpRequest)(url, options, (reply) => {
       response = reply;
       resolve(reply);
     });
-    const expire = () => (response ?? request).destroy(new TimeoutError(`no answer within ${timeoutMs / SECOND}s`));
-    const timer = setTimeout(expire, timeoutMs);
-    request.on("error", reject).on("close", () => clearTimeout(timer));
+    const expire = (ms: number): void => {
+      const error = new TimeoutError(ms, request.writableEnded);
+      (response ?? request).destroy(error);
+      // A request that still waits for a proxy's tunnel emits no error.
+      reject(error);
+    };
+    const timer = setTimeout(expire, timeoutMs, timeoutMs);
+    const connectTimer = timeoutMs > CONNECT_TIMEOUT ? setTimeout(expire, CONNECT_TIMEOUT, CONNECT_TIMEOUT) : undefined;
+    const stopTimers = (): void => {
+      clearTimeout(timer);
+      clearTimeout(connectTimer);
+    };
+    request.on("error", reject).on("error", stopTimers).on("close", stopTimers);
     if (body !== undefined) request.setHeader("content-length", Buffer.byteLength(body));
 
     const finish = (): void => {
+      clearTimeout(connectTimer);
       try {
         beforeSend?.();
         request.end(body);
@@ -34,21 +58,27 @@ export function send(url: URL, { body, timeoutMs, beforeSend, ...options }: Exch
       }
     };
     request.once("socket", (socket) => {
-      if (socket.connecting) socket.once(url.protocol === "https:" ? "secureConnect" : "connect", finish);
+      // Inside a tunnel the socket is connected already, and only this shows that its handshake is still to come.
+      const awaitsHandshake = socket instanceof TLSSocket && socket.alpnProtocol === null;
+      if (socket.connecting || awaitsHandshake) socket.once(isTls ? "secureConnect" : "connect", finish);
       else finish();
     });
   });
 }
 
-export async function readBody(response: IncomingMessage, maxBytes = Number.POSITIVE_INFINITY): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > maxBytes) throw new Error(`the reply is larger than ${maxBytes} bytes`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
+export function readBody(response: IncomingMessage, maxBytes = Number.POSITIVE_INFINITY): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    response.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      chunks.push(chunk);
+      if (size <= maxBytes) return;
+      reject(new Error(`the reply is larger than ${maxBytes} bytes`));
+      response.destroy();
+    });
+    finished(response, (error) => (error ? reject(error) : resolve(Buffer.concat(chunks).toString())));
+  });
 }
 
 export function retryAfterMs(response: IncomingMessage): number | undefined {

@@ -1,11 +1,10 @@
 import pLimit from "p-limit";
-import pRetry from "p-retry";
-import { SECOND } from "../base/duration.ts";
+import { MINUTE, SECOND } from "../base/duration.ts";
 import { Fields, parseJson, valueAt } from "../base/fields.ts";
-import { readBody } from "../base/http.ts";
+import { readBody, TimeoutError } from "../base/http.ts";
 import { sleep } from "../base/sleep.ts";
 import { ApiError, hasStatus, UnreachableError } from "./errors.ts";
-import { type ApiKind, pathOf } from "./kinds.ts";
+import { type ApiKind, pathOf, qualifiedName } from "./kinds.ts";
 import type { ClusterChoice } from "./kubeconfig.ts";
 import { type Call, Transport } from "./transport.ts";
 
@@ -15,8 +14,20 @@ export const METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k
 
 // Each request beyond the open connections costs both sides a TLS handshake.
 const CONCURRENT_REQUESTS = 24;
+const CONCURRENT_LISTS = 16;
 const PAGE_SIZE = 100;
 const MAX_RETRY_WAIT = 30 * SECOND;
+/** The API server gives up after 60 s. A filtered list of Events reads all of them, and can need that long. */
+const LIST_TIMEOUT = 65 * SECOND;
+const MAX_LIST_RESTARTS = 3;
+
+interface RetryPolicy {
+  applies(error: unknown): boolean;
+  /** A failure that comes later than this was costly, and is not repeated at once. */
+  windowMs: number;
+  /** For how long a 429 uses up no retry. */
+  throttledMs: number;
+}
 
 export interface Selection {
   kind: ApiKind;
@@ -35,6 +46,18 @@ export interface Page {
 const isPassing = (error: unknown): boolean =>
   error instanceof UnreachableError || hasStatus(error, 401, 429, 500, 502, 503, 504);
 
+const READ_RETRIES: RetryPolicy = { applies: isPassing, windowMs: 15 * SECOND, throttledMs: 0 };
+const LIST_RETRIES: RetryPolicy = { applies: isPassing, windowMs: 2 * SECOND, throttledMs: 2 * MINUTE };
+const WRITE_RETRIES: RetryPolicy = { ...READ_RETRIES, applies: (error) => hasStatus(error, 401, 429) };
+
+function explainListFailure(kind: ApiKind, error: unknown): unknown {
+  const name = qualifiedName(kind);
+  if (hasStatus(error, 404)) return new ApiError(404, `the cluster has no ${name}: that CRD is not installed.`);
+  const cause = error instanceof UnreachableError ? error.cause : undefined;
+  if (!hasStatus(error, 504) && !(cause instanceof TimeoutError && cause.wasSent)) return error;
+  return new ApiError(504, `the API server did not finish listing ${name} in time. It may be overloaded.`);
+}
+
 /** Taking a proxy's login page for an empty answer would prove that nothing exists. */
 const notKubernetes = (what: string): ApiError =>
   new ApiError(502, `the server's reply is not a Kubernetes ${what}. Check its URL.`);
@@ -42,7 +65,8 @@ const notKubernetes = (what: string): ApiError =>
 export class KubeClient {
   readonly transport: Transport;
   readonly #limit = pLimit(CONCURRENT_REQUESTS);
-  readonly #closing = new AbortController();
+  /** Apart from the others, so that slow lists hold up no fix. */
+  readonly #listLimit = pLimit(CONCURRENT_LISTS);
 
   constructor(choice: ClusterChoice) {
     this.transport = new Transport(choice);
@@ -61,15 +85,12 @@ export class KubeClient {
 
   /** Rides out passing failures. Only for requests that change nothing. */
   read(path: string, call: Call = {}): Promise<unknown> {
-    return this.#retry(() => this.once(path, call), isPassing);
+    return this.#retry(() => this.once(path, call), READ_RETRIES, call.signal);
   }
 
   /** Repeats only a request that the server turned away unread, so a write is never applied twice. */
   write(path: string, call: Call): Promise<unknown> {
-    return this.#retry(
-      () => this.once(path, call),
-      (error) => hasStatus(error, 401, 429),
-    );
+    return this.#retry(() => this.once(path, call), WRITE_RETRIES);
   }
 
   /** Undefined when the object does not exist. */
@@ -84,16 +105,18 @@ export class KubeClient {
     }
   }
 
-  async *pages(
-    { kind, namespace, labelSelector, fieldSelector, pageSize = PAGE_SIZE, accept }: Selection,
-    signal?: AbortSignal,
-  ): AsyncGenerator<Page> {
+  async *pages(selection: Selection, signal?: AbortSignal, { skipsQueue = false } = {}): AsyncGenerator<Page> {
+    const { kind, namespace, labelSelector, fieldSelector, pageSize = PAGE_SIZE, accept } = selection;
     let next: string | undefined;
     do {
       const query = { labelSelector, fieldSelector, limit: String(pageSize), continue: next };
-      const page = new Fields(
-        await this.read(pathOf(kind, namespace), { query, signal, accept, timeoutMs: 65 * SECOND }),
-      );
+      const call = { query, signal, accept, timeoutMs: LIST_TIMEOUT, skipsQueue: true };
+      const ask = (): Promise<unknown> =>
+        this.#retry(() => this.once(pathOf(kind, namespace), call), LIST_RETRIES, signal);
+      const reply = await (skipsQueue ? ask() : this.#listLimit(ask)).catch((error: unknown) => {
+        throw explainListFailure(kind, error);
+      });
+      const page = new Fields(reply);
       const resourceVersion = page.at("metadata").text("resourceVersion");
       if (!resourceVersion) throw notKubernetes("list");
       next = page.at("metadata").text("continue");
@@ -101,30 +124,43 @@ export class KubeClient {
     } while (next);
   }
 
-  async list(selection: Selection): Promise<unknown[]> {
-    const items: unknown[] = [];
-    for await (const page of this.pages(selection)) items.push(...page.items);
-    return items;
+  list(selection: Selection): Promise<unknown[]> {
+    return this.listAs(selection, (object) => object);
+  }
+
+  /** Holds only what `project` keeps of each object. Starts over when the list's continue token expires. */
+  async listAs<T>(selection: Selection, project: (object: unknown) => T): Promise<T[]> {
+    for (let restarts = 0; ; restarts++) {
+      const items: T[] = [];
+      try {
+        for await (const page of this.pages(selection)) items.push(...page.items.map(project));
+        return items;
+      } catch (error) {
+        if (!hasStatus(error, 410) || restarts === MAX_LIST_RESTARTS) throw error;
+      }
+    }
   }
 
   close(): void {
-    this.#closing.abort();
     this.transport.close();
   }
 
-  #retry(request: () => Promise<unknown>, isWorthRetrying: (error: unknown) => boolean): Promise<unknown> {
-    return pRetry(request, {
-      retries: 3,
-      minTimeout: 100,
-      maxTimeout: SECOND,
-      maxRetryTime: MAX_RETRY_WAIT / 2,
-      randomize: true,
-      shouldRetry: async ({ error }) => {
-        const wait = error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0;
-        if (!isWorthRetrying(error) || wait > MAX_RETRY_WAIT) return false;
-        await sleep(wait, this.#closing.signal);
-        return !this.#closing.signal.aborted;
-      },
-    });
+  async #retry(request: () => Promise<unknown>, policy: RetryPolicy, signal?: AbortSignal): Promise<unknown> {
+    const { closed } = this.transport;
+    const started = performance.now();
+    for (let retries = 0; ; ) {
+      try {
+        return await request();
+      } catch (error) {
+        const now = performance.now();
+        const asked = error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0;
+        const isThrottled = hasStatus(error, 429) && now + asked - started < policy.throttledMs;
+        const mayRetry = retries < 3 && asked <= MAX_RETRY_WAIT && now - started < policy.windowMs;
+        if (!isThrottled && !(mayRetry && policy.applies(error))) throw error;
+        const backoff = isThrottled ? SECOND / 2 : 100 * 2 ** retries++;
+        await sleep(Math.max(asked, backoff) + backoff * Math.random(), signal ?? closed);
+        if (signal?.aborted || closed.aborted) throw error;
+      }
+    }
   }
 }

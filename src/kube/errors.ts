@@ -16,7 +16,9 @@ export class ApiError extends Error {
 export class UnreachableError extends UserError {
   constructor(server: string, cause: unknown) {
     const reason = firstLine(messageOf(cause));
-    super(`cannot reach the cluster at ${server} (${reason}). Check the network, and --kubeconfig or --context.`);
+    super(`cannot reach the cluster at ${server} (${reason}). Check the network, and --kubeconfig or --context.`, {
+      cause,
+    });
   }
 }
 

@@ -21,6 +21,7 @@ export interface InformerOptions<T> {
 // etcd forgets history after five minutes, and a watch on Events gets no bookmarks to move it on.
 const MAX_STANDSTILL = 3 * MINUTE;
 const MAX_BACKOFF = 5 * SECOND;
+const MAX_LIST_BACKOFF = 5 * MINUTE;
 
 const keyOf = (metadata: Fields): string => [metadata.raw.namespace, metadata.raw.name].join("/");
 
@@ -30,10 +31,14 @@ export class Informer<T> {
   /** Whether the copy has ever been whole. */
   hasSynced = false;
   lastContact = 0;
+  /** Why the latest attempt failed, until one succeeds. */
+  error: unknown;
   readonly #items = new Map<string, T>();
   #position: { resourceVersion: string; at: number } | undefined;
   #freshUntil = 0;
   #failures = 0;
+  #failedLists = 0;
+  #listBackoff = 0;
   /** During a list, the keys that the watch has already brought further than the list can. */
   #overtaken: Set<string> | undefined;
 
@@ -70,8 +75,10 @@ export class Informer<T> {
     this.#overtaken = overtaken;
     let watching: Promise<void> | undefined;
     let pageAskedAt = Date.now();
+    // One slow list must not keep another namespace or kind waiting.
+    const pages = this.client.pages(this.options.selection, cycle.signal, { skipsQueue: true });
     try {
-      for await (const { items, resourceVersion } of this.client.pages(this.options.selection, cycle.signal)) {
+      for await (const { items, resourceVersion } of pages) {
         if (!watching) {
           this.#moveTo(resourceVersion);
           watching = this.#watch(cycle.signal);
@@ -83,10 +90,14 @@ export class Informer<T> {
           if (!overtaken.has(key)) this.#store(key, this.options.project(item));
         }
         // With a copy at hand and the watch running, a list can leave the API server time for fixes.
-        if (this.hasSynced && items.length > 0) await sleep(Date.now() - pageAskedAt, cycle.signal);
+        if (this.isFresh && items.length > 0) await sleep(Date.now() - pageAskedAt, cycle.signal);
         pageAskedAt = Date.now();
       }
     } catch (error) {
+      // A list that fails late has cost the API server that much work, so each one in a row doubles the pause.
+      const tookMs = Date.now() - pageAskedAt;
+      const factor = tookMs > SECOND && hasStatus(error, 500, 504) ? 2 ** this.#failedLists++ : 0;
+      this.#listBackoff = Math.min(MAX_LIST_BACKOFF, tookMs * factor);
       abort();
       await watching?.catch(() => {});
       this.#position = undefined;
@@ -98,6 +109,8 @@ export class Informer<T> {
     for (const key of unseen) if (!overtaken.has(key)) this.#store(key, undefined);
     unseen.clear();
     this.hasSynced = true;
+    this.#failedLists = 0;
+    this.#listBackoff = 0;
     this.#noteContact();
     await watching?.finally(() => signal.removeEventListener("abort", abort));
   }
@@ -151,6 +164,8 @@ export class Informer<T> {
   #noteContact(): void {
     if (this.#overtaken && !this.hasSynced) return;
     this.lastContact = Date.now();
+    // After an outage, a copy may hold objects that are gone until the new list is whole.
+    if (this.#overtaken && !this.isFresh) return;
     this.#freshUntil = this.lastContact + this.options.timeoutMs + WATCH_GRACE;
     if (!this.#overtaken) this.#enter("synced");
   }
@@ -169,10 +184,15 @@ export class Informer<T> {
       this.#enter(hasStatus(error, 404) ? "absent" : hasStatus(error, 403) ? "forbidden" : "failing", error);
     }
     const backoff = Math.min(MAX_BACKOFF, 25 * 2 ** this.#failures) * (0.5 + Math.random() / 2);
-    return Math.max(backoff, Math.min(MINUTE, error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0));
+    return Math.max(
+      backoff,
+      this.#listBackoff,
+      Math.min(MINUTE, error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0),
+    );
   }
 
   #enter(state: InformerState, error?: unknown): void {
+    this.error = error;
     if (state === this.state) return;
     this.state = state;
     this.options.onState(state, error);

@@ -4,7 +4,7 @@ import { KINDS, type Kind, type ResourceName, taskManagerName } from "../flink/n
 import { agreedVersion, readOperatorDeployment, type Version } from "../flink/operator-version.ts";
 import { Unknown } from "../flink/unknown.ts";
 import type { KubeClient, Selection } from "../kube/client.ts";
-import { hasStatus } from "../kube/errors.ts";
+import { ApiError, hasStatus } from "../kube/errors.ts";
 import { type Keep, unreadable } from "./reader.ts";
 import {
   DEPLOYMENT_SOURCE,
@@ -37,6 +37,7 @@ export class LiveSnapshot {
   static async ofNamespaces(client: KubeClient, namespaces: readonly string[], keep?: Keep): Promise<LiveSnapshot> {
     const snapshot = new LiveSnapshot(client, namespaces, keep);
     for (const scope of scopesOf(namespaces)) await Promise.all(SOURCES.map((source) => snapshot.#list(source, scope)));
+    for (const namespace of namespaces) await snapshot.#checkExists(namespace);
     return snapshot;
   }
 
@@ -58,6 +59,7 @@ export class LiveSnapshot {
       snapshot.#list(eventSource(kind), namespace, {
         fieldSelector: `involvedObject.kind=${kind},involvedObject.name=${name}`,
       }),
+      resource?.job && snapshot.#list(resourceSource("FlinkStateSnapshot"), namespace),
       kind === "FlinkDeployment" && snapshot.#list(HELD_REPLICA_SET_SOURCE, namespace),
       kind === "FlinkDeployment" && resource?.deletedAt && snapshot.#list(resourceSource("FlinkSessionJob"), namespace),
     ]);
@@ -71,39 +73,53 @@ export class LiveSnapshot {
   async #get<T>(source: Source<T>, namespace: string, name: string): Promise<void> {
     try {
       const object = await this.client.get(KINDS[source.kind], namespace, name);
-      if (object !== undefined) this.#store(source, object);
+      if (object !== undefined) this.#store(source, source.read(object), object);
     } catch (error) {
-      this.#noteRefusal(source.kind, namespace, error);
+      this.#noteFailure(source.kind, namespace, error);
     }
   }
 
   async #list<T>(source: Source<T>, namespace: string | undefined, narrower: Partial<Selection> = {}): Promise<void> {
+    const selection = { kind: KINDS[source.kind], namespace, ...source.selectors, ...narrower };
     try {
-      for await (const page of this.client.pages({
-        kind: KINDS[source.kind],
-        namespace,
-        ...source.selectors,
-        ...narrower,
-      })) {
-        for (const object of page.items) this.#store(source, object);
-      }
+      // Stored only once the list is whole, because it may have to start over.
+      const read = (object: unknown) => ({ item: source.read(object), raw: this.keep && object });
+      for (const { item, raw } of await this.client.listAs(selection, read)) this.#store(source, item, raw);
     } catch (error) {
       if (source.kind === "FlinkDeployment") throw hasStatus(error, 404) ? new UserError(MISSING_CRD) : error;
       // A kind that the cluster does not have has no objects.
-      if (!hasStatus(error, 404)) this.#noteRefusal(source.kind, namespace, error);
+      if (!hasStatus(error, 404)) this.#noteFailure(source.kind, namespace, error);
     }
   }
 
-  #store<T>(source: Source<T>, object: unknown): void {
+  /** A misspelt namespace lists as an empty one. */
+  async #checkExists(namespace: string): Promise<void> {
+    if (this.cache.resources().some((resource) => resource.namespace === namespace)) return;
+    if (await isNamespaceMissing(this.client, namespace).catch(() => false)) {
+      this.#blindSpots.set(`Namespace/${namespace}`, new Unknown(`namespace ${namespace} does not exist`));
+    }
+  }
+
+  #store<T>(source: Source<T>, item: T | undefined, object: unknown): void {
     // The items of a list carry no kind.
     this.keep?.({ kind: source.kind, ...(object as object) });
-    const item = source.read(object);
     if (item !== undefined) source.store(this.cache, item, true);
   }
 
-  #noteRefusal(kind: Kind, namespace: string | undefined, error: unknown): void {
-    if (!hasStatus(error, 403)) throw error;
+  #noteFailure(kind: Kind, namespace: string | undefined, error: unknown): void {
+    // Events are the one kind that a busy API server may never manage to list.
+    if (!hasStatus(error, 403) && !(kind === "Event" && error instanceof ApiError)) throw error;
     this.#blindSpots.set(`${kind}/${namespace ?? ""}`, unreadable(kind, error));
+  }
+}
+
+/** False too when we may not ask. */
+export async function isNamespaceMissing(client: KubeClient, namespace: string): Promise<boolean> {
+  try {
+    return (await client.get(KINDS.Namespace, undefined, namespace)) === undefined;
+  } catch (error) {
+    if (hasStatus(error, 403)) return false;
+    throw error;
   }
 }
 

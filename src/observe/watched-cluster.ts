@@ -3,8 +3,9 @@ import { SECOND } from "../base/duration.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { sleep } from "../base/sleep.ts";
-import { Cache } from "../flink/cache.ts";
-import { isFlinkKind, KINDS, type Kind, type ResourceName } from "../flink/names.ts";
+import { type BlindSpots, Cache } from "../flink/cache.ts";
+import type { OperatorEvent } from "../flink/events.ts";
+import { isFlinkKind, KINDS, type Kind, type ResourceName, type ResourceRef } from "../flink/names.ts";
 import { type Namespace, readNamespace } from "../flink/namespace.ts";
 import {
   agreedVersion,
@@ -13,12 +14,14 @@ import {
   type Version,
 } from "../flink/operator-version.ts";
 import type { FlinkResource } from "../flink/resource.ts";
-import { Unknown } from "../flink/unknown.ts";
+import { type OrUnknown, Unknown } from "../flink/unknown.ts";
 import type { Lookups } from "../flink/view.ts";
+import type { ReplicaSet, Workload } from "../flink/workloads.ts";
 import { isAllowed } from "../kube/access.ts";
 import type { KubeClient, Selection } from "../kube/client.ts";
 import { explainFailure } from "../kube/errors.ts";
 import { Informer, type InformerState } from "../kube/informer.ts";
+import { isNamespaceMissing } from "./live-snapshot.ts";
 import { MISSING_CRD, operatorSelection, SOURCES, type Source, scopesOf } from "./sources.ts";
 
 export interface WatchedClusterOptions {
@@ -33,40 +36,80 @@ export interface WatchedClusterOptions {
   onBroadChange(): void;
 }
 
+/** What cannot be seen at present. Nothing there is fixed or reported, and its open incidents stay open. */
+export interface BlindSpot {
+  watch: string;
+  /** Undefined for a watch across the cluster. */
+  namespace: string | undefined;
+  why: string;
+}
+
 interface Watch {
   name: string;
   kind: Kind;
-  informer: Pick<Informer<unknown>, "state" | "hasSynced" | "isFresh" | "lastContact" | "run">;
+  namespace: string | undefined;
+  informer: Pick<Informer<unknown>, "state" | "error" | "hasSynced" | "isFresh" | "lastContact" | "run">;
+  /** What was last logged about it, until it recovers. */
+  complaint?: string | undefined;
 }
 
-/** A kind that the cluster lacks or that we may not read holds nothing up, unless it is FlinkDeployment. */
-const isExcused = ({ kind, informer }: Watch): boolean =>
-  kind !== "FlinkDeployment" && (informer.state === "absent" || informer.state === "forbidden");
+/** Once one scope can be served, how long the other first lists may keep us from leading. */
+const SYNC_GRACE = 5 * SECOND;
 
-/** Losing the right to a watch is going blind, and so is never having had the one that shows orphans. */
+/** A kind that the cluster lacks has no objects, but without FlinkDeployments there is no operator. */
+const isReadable = ({ kind, informer }: Watch): boolean =>
+  informer.state === "absent" ? kind !== "FlinkDeployment" : informer.state !== "forbidden" && informer.isFresh;
+
+/** Losing a watch is going blind, and so is never having had the two that show orphans. */
 const isStale = (watch: Watch): boolean =>
-  watch.informer.state === "forbidden"
-    ? watch.informer.hasSynced || watch.kind.endsWith("Deployment")
-    : !watch.informer.isFresh && !isExcused(watch);
+  !isReadable(watch) && (watch.informer.hasSynced || watch.kind === "Deployment" || watch.kind === "FlinkDeployment");
 
-/** An inventory that watches keep current. */
+function whyUnreadable({ informer: { state, error, hasSynced } }: Watch): string {
+  if (state === "absent") return MISSING_CRD;
+  if (error !== undefined) return explainFailure(error);
+  return hasSynced ? "the watch has gone silent." : "the API server has not finished listing them yet.";
+}
+
+/** Where a watch is blind, the copies that it left behind are no evidence. */
+class WatchedCache extends Cache {
+  constructor(private readonly unknownIn: BlindSpots) {
+    super(unknownIn);
+  }
+
+  override related(name: ResourceName): OrUnknown<FlinkResource | undefined> {
+    return this.unknownIn(name.kind, name.namespace) ?? super.related(name);
+  }
+
+  override deployment(namespace: string, name: string): OrUnknown<Workload | undefined> {
+    return this.unknownIn("Deployment", namespace) ?? super.deployment(namespace, name);
+  }
+
+  override eventsOf(resource: ResourceRef): OrUnknown<readonly OperatorEvent[]> {
+    return this.unknownIn("Event", resource.namespace) ?? super.eventsOf(resource);
+  }
+
+  override heldReplicaSets(cluster?: ResourceName): ReplicaSet[] {
+    return super.heldReplicaSets(cluster).filter(({ namespace }) => !this.unknownIn("ReplicaSet", namespace));
+  }
+}
+
+/** A cache that watches keep current. Each namespace and each kind syncs and fails by itself. */
 export class WatchedCluster {
-  readonly cache = new Cache((kind, namespace) => this.#blindSpot(kind, namespace));
+  readonly cache: Cache = new WatchedCache((kind, namespace) => this.#unknownIn(kind, namespace));
   operatorVersion: Version | undefined;
   readonly #watches: Watch[] = [];
-  readonly #byScope = new Map<string, Map<Kind, Watch[]>>();
+  /** The watches that fill the cache, by namespace; "" stands for all namespaces. */
+  readonly #byScope = new Map<string, Watch[]>();
   readonly #namespaces = new Map<string, Namespace>();
   readonly #operators = new Set<OperatorDeployment>();
   readonly #namespaceWatch: Watch | undefined;
-  #lastComplaint = "";
+  #hasSynced = false;
+  #graceTimer: NodeJS.Timeout | undefined;
 
   constructor(private readonly options: WatchedClusterOptions) {
     for (const scope of scopesOf(options.namespaces)) {
       const watches = SOURCES.map((source) => this.#watchSource(source, scope));
-      this.#byScope.set(
-        scope ?? "",
-        new Map(watches.map(({ kind }) => [kind, watches.filter((w) => w.kind === kind)])),
-      );
+      this.#byScope.set(scope ?? "", watches);
       this.#watches.push(...watches, this.#watchOperators(scope));
     }
     this.#namespaceWatch = options.namespaces.length === 0 ? this.#watchNamespaces() : undefined;
@@ -76,34 +119,54 @@ export class WatchedCluster {
   async run(signal: AbortSignal): Promise<void> {
     await Promise.all([
       ...this.#watches.map(({ informer }) => informer.run(signal)),
+      ...this.options.namespaces.map((namespace) => this.#warnIfMissing(namespace, signal)),
       this.#findOperatorElsewhere(signal),
     ]);
+    clearTimeout(this.#graceTimer);
+  }
+
+  async #warnIfMissing(namespace: string, signal: AbortSignal): Promise<void> {
+    const { client, log } = this.options;
+    if (await untilAnswered(() => isNamespaceMissing(client, namespace), signal)) {
+      log.warn("a watched namespace does not exist", { namespace });
+    }
   }
 
   /** The operator usually runs outside the namespaces that it serves. Readiness does not wait for this watch. */
   async #findOperatorElsewhere(signal: AbortSignal): Promise<void> {
     const { client, namespaces } = this.options;
-    while (namespaces.length > 0 && !signal.aborted) {
-      const mayLook = await isAllowed(client, { verb: "watch", kind: KINDS.Deployment }).catch(() => undefined);
-      if (mayLook) await this.#watchOperators(undefined).informer.run(signal);
-      if (mayLook !== undefined) return;
-      await sleep(5 * SECOND, signal);
+    const mayLook = (): Promise<boolean> => isAllowed(client, { verb: "watch", kind: KINDS.Deployment });
+    if (namespaces.length > 0 && (await untilAnswered(mayLook, signal))) {
+      await this.#watchOperators(undefined).informer.run(signal);
     }
   }
 
-  /** Until every first list is whole, an absent object proves nothing. */
+  /** Whether there is enough to lead with. It stays true; the cache answers Unknown for what is missing. */
   get hasSynced(): boolean {
-    return this.#watches.every((watch) => watch.informer.hasSynced || isExcused(watch));
+    return this.#hasSynced;
   }
 
+  get blindSpots(): BlindSpot[] {
+    return this.#watches
+      .filter((watch) => !isReadable(watch))
+      .map((watch) => ({ watch: watch.name, namespace: watch.namespace, why: whyUnreadable(watch) }));
+  }
+
+  /** Empty while the replica is ready, which it is if any one scope is in sync: no tenant can make it unready. */
   get staleWatches(): string[] {
-    return [...new Set(this.#watches.filter(isStale).map(({ name }) => name))];
+    const stale = this.#watches.filter((watch) => (this.#hasSynced ? isStale(watch) : !isReadable(watch)));
+    const staleScopes = new Set(stale.map(({ namespace }) => namespace));
+    const isReady = this.#hasSynced && staleScopes.size < this.#byScope.size;
+    return isReady ? [] : [...new Set(stale.map(({ name }) => name))];
   }
 
-  /** When each watch last heard from the API server; across namespaces, the oldest. */
+  /** When each watch last heard from the API server; across namespaces, the oldest. Refused ones are blind spots. */
   get lastContacts(): Map<string, number> {
     const contacts = new Map<string, number>();
-    for (const { name, informer } of this.#watches.filter((watch) => !isExcused(watch))) {
+    const stale = this.staleWatches;
+    for (const { name, informer } of this.#watches) {
+      const isRunning = informer.hasSynced && informer.state !== "absent" && informer.state !== "forbidden";
+      if (!isRunning && !stale.includes(name)) continue;
       contacts.set(name, Math.min(contacts.get(name) ?? informer.lastContact, informer.lastContact));
     }
     return contacts;
@@ -111,16 +174,16 @@ export class WatchedCluster {
 
   /** Saves a request on the way to an urgent fix. */
   withCachedNamespaces(lookups: Lookups): Lookups {
-    const cached = (name: string) => (this.#namespaceWatch?.informer.isFresh ? this.#namespaces.get(name) : undefined);
+    const cached = (name: string) =>
+      this.#namespaceWatch && isReadable(this.#namespaceWatch) ? this.#namespaces.get(name) : undefined;
     return { ...lookups, namespace: async (name) => cached(name) ?? lookups.namespace(name) };
   }
 
-  #blindSpot(kind: Kind, namespace: string): Unknown | undefined {
-    const watches = (this.#byScope.get("") ?? this.#byScope.get(namespace))?.get(kind);
-    const canSee = ({ informer }: Watch): boolean =>
-      informer.state === "absent" || (informer.hasSynced && informer.state !== "forbidden");
-    if (watches?.every(canSee)) return undefined;
-    return new Unknown(`${KINDS[kind].plural} in ${namespace} cannot be watched. Grant list and watch on them.`);
+  #unknownIn(kind: Kind, namespace: string): Unknown | undefined {
+    const watches = this.#byScope.get("") ?? this.#byScope.get(namespace);
+    if (!watches) return new Unknown(`namespace ${namespace} is not watched`);
+    const blind = watches.find((watch) => watch.kind === kind && !isReadable(watch));
+    return blind && new Unknown(`${KINDS[kind].plural} in ${namespace} cannot be watched: ${whyUnreadable(blind)}`);
   }
 
   #watchSource<T>(source: Source<T>, namespace: string | undefined): Watch {
@@ -175,17 +238,45 @@ export class WatchedCluster {
         return undefined;
       }
     };
-    const onState = (state: InformerState, error?: unknown): void => this.#report(kind, state, error);
-    return { name, kind, informer: new Informer(client, { selection, timeoutMs, project, onChange, onState }) };
+    const onState = (state: InformerState): void => this.#follow(watch, state);
+    const informer = new Informer(client, { selection, timeoutMs, project, onChange, onState });
+    const watch: Watch = { name, kind, namespace: selection.namespace, informer };
+    return watch;
+  }
+
+  #follow(watch: Watch, state: InformerState): void {
+    if (state === "synced" || (state === "absent" && isReadable(watch))) watch.complaint = undefined;
+    else this.#complain(watch);
+    if (!this.#hasSynced && this.#watches.some((each) => each.kind === "FlinkDeployment" && each.informer.hasSynced)) {
+      this.#graceTimer ??= setTimeout(() => this.#stopWaiting(), SYNC_GRACE).unref();
+      this.#hasSynced = this.#watches.every((each) => isReadable(each) || each.informer.state === "forbidden");
+    }
+    this.options.onBroadChange();
+  }
+
+  #stopWaiting(): void {
+    if (this.#hasSynced) return;
+    this.#hasSynced = true;
+    for (const watch of this.#watches) if (!isReadable(watch)) this.#complain(watch);
+    this.options.onBroadChange();
   }
 
   /** One outage fails every watch, and gets one line. */
-  #report(kind: Kind, state: InformerState, error: unknown): void {
-    this.options.onBroadChange();
-    if (state === "synced" && this.staleWatches.length === 0) this.#lastComplaint = "";
-    if (state === "synced" || (state === "absent" && kind !== "FlinkDeployment")) return;
-    const cause = state === "absent" ? MISSING_CRD : explainFailure(error);
-    if (cause !== this.#lastComplaint) this.options.log.warn("waiting for a watch, and trying again", { cause });
-    this.#lastComplaint = cause;
+  #complain(watch: Watch): void {
+    const { name, namespace, informer } = watch;
+    const cause = informer.state === "starting" ? `${name}: ${whyUnreadable(watch)}` : whyUnreadable(watch);
+    const isNews = !this.#watches.some(({ complaint }) => complaint === cause);
+    if (isNews) this.options.log.warn("waiting for a watch, and trying again", { watch: name, namespace, cause });
+    watch.complaint = cause;
   }
+}
+
+/** Undefined if the signal aborts first. */
+async function untilAnswered(ask: () => Promise<boolean>, signal: AbortSignal): Promise<boolean | undefined> {
+  while (!signal.aborted) {
+    const answer = await ask().catch(() => undefined);
+    if (answer !== undefined) return answer;
+    await sleep(5 * SECOND, signal);
+  }
+  return undefined;
 }

@@ -1,6 +1,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "vitest";
+import { isUnknown } from "../../src/flink/unknown.ts";
+import { KubeClient } from "../../src/kube/client.ts";
+import { WatchedCluster } from "../../src/observe/watched-cluster.ts";
 import {
   createCluster,
   createOrphan,
@@ -25,12 +28,14 @@ describe.concurrent("a network that misbehaves", () => {
     const { world, network, start } = await behindFaultyNetwork(t, { watch: { timeout: "2s" } });
     await createCluster(world, "a");
     const daemon = await start();
-    const repair = network.intercept(/GET \/apis\/apps.*deployments\?/, () => {}, 1000);
+    const held = [];
+    const repair = network.intercept(/GET \/apis\/apps.*deployments\?/, ({ response }) => held.push(response), 1000);
     network.silence(/apps.*deployments/);
     await createOrphan(world, "a");
     await t.expect.poll(async () => (await daemon.get("/readyz")).text).toContain("not in sync: deployments");
     t.expect([(await daemon.get("/readyz")).status, (await daemon.get("/healthz")).status]).toEqual([503, 200]);
     repair();
+    for (const response of held) response.destroy();
     await t.expect.poll(() => isAdopted(world, "a")).toBe(true);
     await t.expect.poll(async () => (await daemon.get("/readyz")).status).toBe(200);
   });
@@ -46,10 +51,9 @@ describe.concurrent("a network that misbehaves", () => {
 
   test("a stale cache leads to no write: a cluster that it has not seen arrive still holds its job", async (t) => {
     const { world, network, start } = await behindFaultyNetwork(t, { watch: { timeout: "2m" } });
+    // Every watch is mute from its start. Silencing the open ones would miss one that the server has yet to accept.
+    network.intercept(/flinkdeployments\?watch/, ({ response }) => response.writeHead(200).flushHeaders(), 1000);
     const daemon = await start();
-    await t.expect.poll(() => network.requests.some(({ line }) => /flinkdeployments\?watch/.test(line))).toBe(true);
-    await sleep(1000);
-    network.silence(/flinkdeployments\?/);
     await createCluster(world, "gone");
     world.jobManagers.set(world.namespace, "gone", { jobs: { "48faf463340187a8acfc2b7324a5bf02": "RUNNING" } });
     await createStuckJob(world, "job");
@@ -161,6 +165,142 @@ describe.concurrent("a network that misbehaves", () => {
     await t.expect.poll(() => network.requests.length).toBeGreaterThan(30);
     t.expect(network.requests.filter(({ line }) => !/watch=true|leases/.test(line))).toEqual([]);
     t.expect(connections).toBeLessThan(network.requests.length / 2);
+  });
+});
+
+const refuse =
+  (code, message, headers) =>
+  ({ response }) =>
+    response.writeHead(code, headers).end(JSON.stringify({ kind: "Status", code, message }));
+
+/** The test's namespace or a second one, in which `limited` has all rights until its RoleBinding is deleted. */
+async function tenant({ api, namespace: own }, suffix = "") {
+  const namespace = own + suffix;
+  if (suffix) await api.create("namespaces", undefined, { metadata: { name: namespace } });
+  const grant = () =>
+    api.create("rolebindings", namespace, {
+      metadata: { name: "limited" },
+      roleRef: { kind: "ClusterRole", name: "cluster-admin" },
+      subjects: [{ kind: "User", name: "limited" }],
+    });
+  await grant();
+  return { api, namespace, grant, revoke: () => api.delete("rolebindings", namespace, "limited") };
+}
+
+describe.concurrent("blind spots", () => {
+  test("a namespace that cannot be read is reported, holds up no other, and is served once it can be", async (t) => {
+    const world = await newWorld(t);
+    const [, other] = [await tenant(world), await tenant(world, "-other")];
+    await other.revoke();
+    await Promise.all([createOrphanedCluster(world, "a"), createOrphanedCluster(other, "b")]);
+    const daemon = await world.daemon(
+      { namespaces: [other.namespace, world.namespace] },
+      { kubeconfig: world.plane.kubeconfig("limited", { namespace: world.namespace }) },
+    );
+    await daemon.announces({ transition: "acted", name: "a" });
+    const cause = t.expect.stringContaining('cannot list resource "flinkdeployments"');
+    t.expect(daemon.lines).toContainEqual(t.expect.objectContaining({ namespace: other.namespace, cause }));
+    await other.grant();
+    await daemon.announces({ transition: "acted", name: "b" });
+  });
+
+  test("what a blind watch left behind is unknown, neither present nor gone", async (t) => {
+    const world = await newWorld(t);
+    const [, other] = [await tenant(world), await tenant(world, "-other")];
+    await Promise.all([createOrphanedCluster(world, "a"), createOrphanedCluster(other, "a")]);
+    const client = new KubeClient({ kubeconfig: world.plane.kubeconfig("limited", { namespace: world.namespace }) });
+    const ignore = () => {};
+    const cluster = new WatchedCluster({
+      client,
+      namespaces: [world.namespace, other.namespace],
+      timeoutMs: 1000,
+      log: { warn: ignore },
+      onChange: ignore,
+      onResource: ignore,
+      onBroadChange: ignore,
+    });
+    const seen = ({ namespace }) =>
+      [
+        cluster.cache.related({ kind: "FlinkDeployment", namespace, name: "a" }),
+        cluster.cache.deployment(namespace, "a"),
+      ].map((found) => (isUnknown(found) ? "unknown" : found?.name));
+    t.expect(seen(other)).toEqual(["unknown", "unknown"]);
+    const running = new AbortController();
+    world.onEnd(() => running.abort() ?? client.close());
+    void cluster.run(running.signal);
+    await t.expect.poll(() => seen(other)).toEqual(["a", "a"]);
+
+    await other.revoke();
+    await t.expect
+      .poll(() => [seen(world), seen(other), cluster.staleWatches])
+      .toEqual([["a", "a"], ["unknown", "unknown"], []]);
+    const why = t.expect.stringContaining("forbidden");
+    t.expect(cluster.blindSpots).toContainEqual({ watch: "flinkdeployments", namespace: other.namespace, why });
+
+    await world.api.delete("flinkdeployments", other.namespace, "a");
+    await other.grant();
+    await t.expect.poll(() => [seen(other), cluster.blindSpots]).toEqual([[undefined, "a"], []]);
+  });
+
+  test("a namespace that does not exist gets a warning, from the daemon and from scan", async (t) => {
+    const world = await newWorld(t);
+    const daemon = await world.daemon({ namespaces: [world.namespace, "typo"] });
+    const warned = () => daemon.lines.filter(({ message }) => message === "a watched namespace does not exist");
+    await t.expect.poll(warned).toMatchObject([{ level: "warn", namespace: "typo" }]);
+    const { stderr } = await world.run(["scan", "-n", world.namespace, "-n", "typo"]);
+    t.expect(stderr.match(/namespace \S+ does not exist/g)).toEqual(["namespace typo does not exist"]);
+  });
+
+  test("it leads and fixes while Events are slow to list, and waits for that one list", async (t) => {
+    const { world, network, start } = await behindFaultyNetwork(t);
+    const list = /GET .*events\?.*kind=FlinkDeployment.*limit/;
+    const slow = network.catch(list);
+    await createOrphanedCluster(world, "a");
+    const daemon = await start();
+    await daemon.announces({ transition: "acted" });
+    t.expect(daemon.lines.map(({ cause }) => cause)).toContainEqual(
+      t.expect.stringMatching(/^events.*not finished listing/),
+    );
+    const asked = network.requests.find(({ line }) => list.test(line));
+    // Longer than any other request may take.
+    await sleep(asked.at + 11_000 - Date.now());
+    await (await slow).forward();
+    await t.expect
+      .poll(() => network.requests.some(({ line }) => /events\?watch.*kind=FlinkDeployment/.test(line)))
+      .toBe(true);
+    t.expect(network.requests.filter(({ line }) => list.test(line) && !line.includes(".name="))).toEqual([asked]);
+  });
+
+  test("a list that the server gives up on is tried again ever later, and scan goes on without it", async (t) => {
+    const { world, network, start } = await behindFaultyNetwork(t);
+    const list = /GET .*events\?.*kind=FlinkDeployment.*limit/;
+    network.intercept(list, (exchange) => sleep(2100).then(() => refuse(504, "Timeout")(exchange)), 1000);
+    const daemon = await start();
+    const times = () => network.requests.filter(({ line }) => list.test(line)).map(({ at }) => at);
+    await t.expect.poll(() => times().length).toBeGreaterThan(2);
+    const [first, second, third] = times();
+    t.expect([second - first >= 2 * 2000, third - second >= 3 * 2000]).toEqual([true, true]);
+    const cause = "the API server did not finish listing events in time";
+    t.expect(daemon.summary).toContain(cause);
+    await createOrphanedCluster(world, "a");
+    const scanned = await world.run(["scan", "-n", world.namespace], { env: { KUBECONFIG: network.kubeconfig } });
+    t.expect(scanned.stderr).toContain(cause);
+  });
+
+  test("scan outlasts 429s and an expired continue token, and forgets what went meanwhile", async (t) => {
+    const { world, network } = await behindFaultyNetwork(t);
+    await Promise.all(Array.from({ length: 101 }, (_, index) => createCluster(world, `c${index}`)));
+    await Promise.all(["a", "z"].map((name) => createOrphanedCluster(world, name)));
+    network.intercept(/flinkdeployments\?.*continue=/, async (exchange) => {
+      await world.api.delete("flinkdeployments", world.namespace, "a");
+      refuse(410, "The provided continue parameter is too old")(exchange);
+    });
+    network.intercept(/flinkdeployments\?/, refuse(429, "Too many requests"), 6);
+    const { stdout } = await world.run(["scan", "-n", world.namespace, "-o", "json"], {
+      env: { KUBECONFIG: network.kubeconfig },
+    });
+    const orphans = JSON.parse(stdout).findings.filter(({ rule }) => rule === "orphan-deployment");
+    t.expect(orphans.map(({ name }) => name)).toEqual(["z"]);
   });
 });
 

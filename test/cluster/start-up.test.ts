@@ -18,12 +18,21 @@ test("without the CRD, scan says so in one line, and the daemon waits for the cl
     t.expect.stringMatching(/^error: the FlinkDeployment CRD is not installed.*Install.*\n$/),
   ]);
 
+  const status = await world.run(["status"]);
+  t.expect(status.stdout + status.stderr).not.toContain("404");
+
   const network = await FaultyNetwork.between(world);
   const connect = network.intercept(/./, ({ response }) => response.destroy(), 100_000);
   const daemon = await world.daemon({}, { kubeconfig: network.kubeconfig, waitUntilReady: false });
   await t.expect.poll(() => warnings(daemon)[0]?.cause).toContain("cannot reach the cluster");
   connect();
-  await t.expect.poll(() => warnings(daemon).at(-1).cause).toContain("CRD is not installed");
+  await t.expect
+    .poll(() =>
+      warnings(daemon)
+        .map(({ cause }) => cause)
+        .join(),
+    )
+    .toContain("CRD is not installed");
   t.expect([(await daemon.get("/readyz")).status, (await daemon.get("/healthz")).status]).toEqual([503, 200]);
 
   // Operators before 1.10 have no snapshots.

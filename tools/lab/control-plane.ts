@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -34,12 +34,18 @@ function knownTo(name, settings) {
 export class ControlPlane {
   home = mkdtempSync(join(tmpdir(), "flink-remediator-"));
   #processes = new Map();
+  #extraFlags = [];
 
-  static async start({ crds = flinkCrds(), controllers = "deployment,replicaset,garbagecollector,namespace" } = {}) {
+  static async start({
+    crds = flinkCrds(),
+    controllers = "deployment,replicaset,garbagecollector,namespace",
+    clientCa = false,
+  } = {}) {
     const plane = new ControlPlane();
     try {
       await plane.#startEtcd();
       await plane.#prepareApiServer();
+      if (clientCa) plane.#createClientCa();
       await plane.startApiServer();
       await plane.installCrds(crds);
       if (controllers) plane.#startControllers(controllers);
@@ -76,6 +82,13 @@ export class ControlPlane {
     writeFileSync(join(this.home, "audit-policy.json"), JSON.stringify(AUDIT_POLICY));
   }
 
+  /** Lets a test sign client certificates, with the service accounts' key. */
+  #createClientCa() {
+    const request = "req -x509 -key service-account.key -out client-ca.crt -subj /CN=clients";
+    execFileSync("openssl", request.split(" "), { cwd: this.home });
+    this.#extraFlags.push("--client-ca-file=client-ca.crt");
+  }
+
   async startApiServer() {
     this.#spawn("kube-apiserver", [
       `--etcd-servers=${this.etcdUrl}`,
@@ -97,6 +110,7 @@ export class ControlPlane {
       "--audit-policy-file=audit-policy.json",
       "--audit-log-path=audit.log",
       "--audit-log-maxsize=2000",
+      ...this.#extraFlags,
     ]);
     if (!(await until(() => this.api.call("GET", "/readyz").catch(() => false), 120))) {
       throw new Error(`kube-apiserver did not start:\n${this.log("kube-apiserver").slice(-2000)}`);
