@@ -1,17 +1,17 @@
 import { UserError } from "../base/errors.ts";
 import { Cache } from "../flink/cache.ts";
 import { KINDS, type Kind, type ResourceName, taskManagerName } from "../flink/names.ts";
-import { agreedVersion, readOperatorDeployment, type Version } from "../flink/operator-version.ts";
-import { Unknown } from "../flink/unknown.ts";
+import { agreedVersion, type Version } from "../flink/operator-version.ts";
+import { isUnknown, Unknown } from "../flink/unknown.ts";
 import type { KubeClient, Selection } from "../kube/client.ts";
 import { ApiError, hasStatus } from "../kube/errors.ts";
-import { type Keep, unreadable } from "./reader.ts";
+import { objectLookups } from "./live-lookups.ts";
+import { type Keep, Reader, unreadable } from "./reader.ts";
 import {
   DEPLOYMENT_SOURCE,
   eventSource,
   HELD_REPLICA_SET_SOURCE,
   MISSING_CRD,
-  operatorSelection,
   resourceSource,
   SOURCES,
   type Source,
@@ -59,6 +59,9 @@ export class LiveSnapshot {
       snapshot.#list(eventSource(kind), namespace, {
         fieldSelector: `involvedObject.kind=${kind},involvedObject.name=${name}`,
       }),
+      resource?.blueGreenParent &&
+        snapshot.#get(resourceSource("FlinkBlueGreenDeployment"), namespace, resource.blueGreenParent),
+      kind === "FlinkBlueGreenDeployment" && snapshot.#list(resourceSource("FlinkDeployment"), namespace),
       resource?.job && snapshot.#list(resourceSource("FlinkStateSnapshot"), namespace),
       kind === "FlinkDeployment" && snapshot.#list(HELD_REPLICA_SET_SOURCE, namespace),
       kind === "FlinkDeployment" && resource?.deletedAt && snapshot.#list(resourceSource("FlinkSessionJob"), namespace),
@@ -67,7 +70,11 @@ export class LiveSnapshot {
   }
 
   get blindSpots(): Unknown[] {
-    return [...this.#blindSpots.values()];
+    // Older Roles lack this kind, which matters only where it is in use.
+    const usesBlueGreen = this.cache.resources().some(({ blueGreenParent }) => blueGreenParent);
+    return [...this.#blindSpots]
+      .filter(([key]) => usesBlueGreen || !key.startsWith("FlinkBlueGreenDeployment/"))
+      .map(([, why]) => why);
   }
 
   async #get<T>(source: Source<T>, namespace: string, name: string): Promise<void> {
@@ -128,10 +135,6 @@ export async function findOperatorVersion(
   client: KubeClient,
   namespaces: readonly string[],
 ): Promise<Version | undefined> {
-  const inNamespaces = async (): Promise<unknown[]> =>
-    (
-      await Promise.all(namespaces.map((namespace) => client.list(operatorSelection(namespace)).catch(() => [])))
-    ).flat();
-  const deployments = await client.list(operatorSelection(undefined)).catch(inNamespaces);
-  return agreedVersion(deployments.flatMap((deployment) => readOperatorDeployment(deployment) ?? []));
+  const operators = await objectLookups(new Reader(client), { namespaces }).operators();
+  return isUnknown(operators) ? undefined : agreedVersion(operators);
 }

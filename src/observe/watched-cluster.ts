@@ -3,16 +3,12 @@ import { SECOND } from "../base/duration.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { sleep } from "../base/sleep.ts";
-import { type BlindSpots, Cache } from "../flink/cache.ts";
+import { Cache } from "../flink/cache.ts";
 import type { OperatorEvent } from "../flink/events.ts";
 import { isFlinkKind, KINDS, type Kind, type ResourceName, type ResourceRef } from "../flink/names.ts";
 import { type Namespace, readNamespace } from "../flink/namespace.ts";
-import {
-  agreedVersion,
-  type OperatorDeployment,
-  readOperatorDeployment,
-  type Version,
-} from "../flink/operator-version.ts";
+import { readOperator } from "../flink/operator.ts";
+import { agreedVersion, type Version } from "../flink/operator-version.ts";
 import type { FlinkResource } from "../flink/resource.ts";
 import { type OrUnknown, Unknown } from "../flink/unknown.ts";
 import type { Lookups } from "../flink/view.ts";
@@ -72,24 +68,20 @@ function whyUnreadable({ informer: { state, error, hasSynced } }: Watch): string
 
 /** Where a watch is blind, the copies that it left behind are no evidence. */
 class WatchedCache extends Cache {
-  constructor(private readonly unknownIn: BlindSpots) {
-    super(unknownIn);
-  }
-
   override related(name: ResourceName): OrUnknown<FlinkResource | undefined> {
-    return this.unknownIn(name.kind, name.namespace) ?? super.related(name);
+    return this.blindSpot(name.kind, name.namespace) ?? super.related(name);
   }
 
   override deployment(namespace: string, name: string): OrUnknown<Workload | undefined> {
-    return this.unknownIn("Deployment", namespace) ?? super.deployment(namespace, name);
+    return this.blindSpot("Deployment", namespace) ?? super.deployment(namespace, name);
   }
 
   override eventsOf(resource: ResourceRef): OrUnknown<readonly OperatorEvent[]> {
-    return this.unknownIn("Event", resource.namespace) ?? super.eventsOf(resource);
+    return this.blindSpot("Event", resource.namespace) ?? super.eventsOf(resource);
   }
 
   override heldReplicaSets(cluster?: ResourceName): ReplicaSet[] {
-    return super.heldReplicaSets(cluster).filter(({ namespace }) => !this.unknownIn("ReplicaSet", namespace));
+    return super.heldReplicaSets(cluster).filter(({ namespace }) => !this.blindSpot("ReplicaSet", namespace));
   }
 }
 
@@ -101,7 +93,6 @@ export class WatchedCluster {
   /** The watches that fill the cache, by namespace; "" stands for all namespaces. */
   readonly #byScope = new Map<string, Watch[]>();
   readonly #namespaces = new Map<string, Namespace>();
-  readonly #operators = new Set<OperatorDeployment>();
   readonly #namespaceWatch: Watch | undefined;
   #hasSynced = false;
   #graceTimer: NodeJS.Timeout | undefined;
@@ -136,9 +127,10 @@ export class WatchedCluster {
   async #findOperatorElsewhere(signal: AbortSignal): Promise<void> {
     const { client, namespaces } = this.options;
     const mayLook = (): Promise<boolean> => isAllowed(client, { verb: "watch", kind: KINDS.Deployment });
-    if (namespaces.length > 0 && (await untilAnswered(mayLook, signal))) {
-      await this.#watchOperators(undefined).informer.run(signal);
-    }
+    if (namespaces.length === 0) return;
+    const home = process.env.FLINK_OPERATOR_NAMESPACE;
+    if (await untilAnswered(mayLook, signal)) await this.#watchOperators(undefined).informer.run(signal);
+    else if (home && !namespaces.includes(home)) await this.#watchOperators(home).informer.run(signal);
   }
 
   /** Whether there is enough to lead with. It stays true; the cache answers Unknown for what is missing. */
@@ -195,23 +187,18 @@ export class WatchedCluster {
       if (isFlinkKind(source.kind))
         this.options.onResource(current as FlinkResource | undefined, previous as FlinkResource | undefined);
       this.options.onChange(source.concerns(item));
+      for (const other of source.alsoConcerns?.(item, this.cache) ?? []) this.options.onChange(other);
     });
   }
 
   #watchOperators(namespace: string | undefined): Watch {
-    return this.#watch(
-      "operator",
-      "Deployment",
-      operatorSelection(namespace),
-      readOperatorDeployment,
-      (current, previous) => {
-        if (previous) this.#operators.delete(previous);
-        if (current) this.#operators.add(current);
-        const before = this.operatorVersion;
-        this.operatorVersion = agreedVersion(this.#operators);
-        if (!isDeepStrictEqual(before, this.operatorVersion)) this.options.onBroadChange();
-      },
-    );
+    return this.#watch("operator", "Deployment", operatorSelection(namespace), readOperator, (current, previous) => {
+      const operator = current ?? previous;
+      if (operator) this.cache.setOperator(operator, current !== undefined);
+      const before = [this.operatorVersion, previous?.outage];
+      this.operatorVersion = agreedVersion(this.cache.operators());
+      if (!isDeepStrictEqual(before, [this.operatorVersion, current?.outage])) this.options.onBroadChange();
+    });
   }
 
   #watchNamespaces(): Watch {

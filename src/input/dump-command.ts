@@ -1,1 +1,0 @@
-export { DUMP_COMMAND } from "./hints.ts";

@@ -1,1 +1,0 @@
-export { readDumps } from "./parse.ts";
