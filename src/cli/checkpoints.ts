@@ -1,5 +1,103 @@
+import { formatTime } from "../base/duration.ts";
 import { UserError } from "../base/errors.ts";
+import type { Config } from "../config/schema.ts";
+import { liveAccess } from "../detect/lookups.ts";
+import { type ResourceName, refOf, titleOf } from "../flink/names.ts";
+import { listCommand } from "../flink/storage-location.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { LiveSnapshot } from "../observe/live-snapshot.ts";
+import { type ListedPoint, listRestorePoints } from "../rules/rescue/list-points.ts";
+import { type Memory, NO_MEMORY } from "../rules/rule.ts";
+import { StateForbidden } from "../store/errors.ts";
+import { Ledger } from "../store/ledger.ts";
+import { findStateNamespace } from "../store/locate.ts";
+import { LedgerStorage } from "../store/storage.ts";
+import { requireResource } from "./by-hand.ts";
+import { alignColumns } from "./columns.ts";
+import { withResource } from "./connection.ts";
+import { OK } from "./exit-codes.ts";
+import type { Flags } from "./flags.ts";
+import { print, printJson } from "./terminal.ts";
 
-export function checkpoints(): number {
-  throw new UserError("checkpoints is not built yet");
+const FLAWS: Record<NonNullable<ListedPoint["flaw"]>, string> = {
+  missing: "not in storage",
+  "probably-deleted": "probably deleted",
+  "maybe-foreign": "may be another job's",
+  failed: "has been tried",
+};
+
+export function checkpoints(target: string, flags: Flags & { output?: string }): Promise<number> {
+  return withResource(target, flags, async (client, config, name) => {
+    const [{ cache }, { memory, problem }] = await Promise.all([
+      LiveSnapshot.around(client, name),
+      readMemory(client, config, name),
+    ]);
+    const resource = requireResource(cache.resource(name), name);
+    if (!resource.job)
+      throw new UserError(`${titleOf(name)} runs no job of its own. Name an application or a FlinkSessionJob.`);
+    const context = {
+      cache,
+      memory,
+      lookups: liveAccess(client, config).lookups,
+      operatorVersion: undefined,
+      now: Date.now(),
+    };
+    const { points, folder, gaps } = await listRestorePoints(resource, context);
+    const unknown = problem ? [...gaps, `what the daemon saw cannot be read: ${problem}`] : gaps;
+
+    if (flags.output === "json") {
+      const listed = points.map(({ path, completedAt, source, isVerified, flaw, jobId }) => ({
+        path,
+        time: completedAt === undefined ? null : formatTime(completedAt),
+        source,
+        verified: isVerified,
+        problem: flaw ?? null,
+        jobId: jobId ?? null,
+      }));
+      printJson({
+        ...refOf(resource),
+        jobId: resource.jobId ?? null,
+        folder: folder ?? null,
+        checkpoints: listed,
+        unknown,
+      });
+      return OK;
+    }
+    const rows = points.map(({ path, completedAt, source, isVerified, flaw, jobId }) => [
+      path,
+      completedAt === undefined ? "unknown" : formatTime(completedAt),
+      source,
+      isVerified ? "yes" : "no",
+      [flaw && FLAWS[flaw], jobId && jobId !== resource.jobId && "from an earlier job id"].filter(Boolean).join("; "),
+    ]);
+    if (rows.length > 0) print(...alignColumns([["PATH", "TIME", "SOURCE", "VERIFIED", "NOTE"], ...rows]));
+    else print(`No checkpoint or savepoint of ${titleOf(name)} is known.`);
+    print(...unknown.map((why) => `Unknown: ${why}`));
+    if (folder && !points.some(({ source }) => source === "storage"))
+      print(`To look for yourself: ${listCommand(folder)}`);
+    return OK;
+  });
+}
+
+/** A job's owner may not be allowed to read the daemon's store, and gets the rest all the same. */
+async function readMemory(
+  client: KubeClient,
+  config: Config,
+  name: ResourceName,
+): Promise<{ memory: Memory; problem?: string | undefined }> {
+  try {
+    const stateNamespace = config.stateNamespace ?? (await findStateNamespace(client, name.namespace, false));
+    const ledger = new Ledger(new LedgerStorage(client, stateNamespace));
+    await ledger.open();
+    const [observations, writes, { problem }] = [
+      new Map(ledger.tables.observations.entries()),
+      ledger.tables.writesTo(name),
+      ledger,
+    ];
+    await ledger.close();
+    return { memory: { observation: (uid) => observations.get(uid), writes: () => writes }, problem };
+  } catch (error) {
+    if (!(error instanceof StateForbidden)) throw error;
+    return { memory: NO_MEMORY, problem: error.message };
+  }
 }

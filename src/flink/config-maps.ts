@@ -1,5 +1,5 @@
-import { parse } from "yaml";
 import { Fields } from "../base/fields.ts";
+import { parseConfigFile } from "./config-file.ts";
 import { TYPE_LABEL } from "./names.ts";
 import { type HaMode, haModeOf, readSettings, type Settings } from "./settings.ts";
 
@@ -12,8 +12,8 @@ export interface ConfigMap {
   checkpointId: number | undefined;
   /** The jobs that a JobManager would recover from it. */
   recoverableJobs: string[];
-  /** The text of the configuration that Flink runs with. */
-  flinkConfig: { text: string; isYaml: boolean } | undefined;
+  /** The configuration file that Flink runs with. */
+  flinkConfig: { name: string; text: string } | undefined;
 }
 
 export function readConfigMap(object: unknown): ConfigMap {
@@ -26,14 +26,15 @@ export function readConfigMap(object: unknown): ConfigMap {
     labels["configmap-type"] === "high-availability" ||
     (labels.type === TYPE_LABEL.native && /-(?:config-map|leader)$/.test(name) && name.startsWith(`${labels.app}-`));
   const checkpointIds = Object.keys(data.raw).flatMap((key) => /^checkpointID-(\d{1,19})$/.exec(key)?.[1] ?? []);
-  const text = data.text("config.yaml") ?? data.text("flink-conf.yaml");
+  const file = data.has("config.yaml") ? "config.yaml" : "flink-conf.yaml";
+  const text = data.text(file);
   return {
     name,
     haFor: isHa ? String(labels.app) : undefined,
     isDeleting: metadata.has("deletionTimestamp"),
     checkpointId: checkpointIds.length > 0 ? Math.max(...checkpointIds.map(Number)) : undefined,
     recoverableJobs: Object.keys(data.raw).flatMap((key) => /^(?:jobGraph|executionPlan)-(.+)$/.exec(key)?.[1] ?? []),
-    flinkConfig: text === undefined ? undefined : { text, isYaml: data.has("config.yaml") },
+    flinkConfig: text === undefined ? undefined : { name: file, text },
   };
 }
 
@@ -45,18 +46,6 @@ export function effectiveHaMode(configMap: ConfigMap): HaMode | undefined {
 
 /** Undefined when the ConfigMap holds no configuration that can be read. */
 export function effectiveSettings({ flinkConfig }: ConfigMap): Settings | undefined {
-  if (!flinkConfig) return undefined;
-  try {
-    const settings = flinkConfig.isYaml
-      ? parse(flinkConfig.text, { logLevel: "error" })
-      : legacyPairs(flinkConfig.text);
-    return readSettings(new Fields(settings));
-  } catch {
-    return undefined;
-  }
-}
-
-/** flink-conf.yaml only looks like YAML: it is one `key: value` a line. */
-function legacyPairs(text: string): Record<string, string> {
-  return Object.fromEntries([...text.matchAll(/^\s*([^#\s:]+): +([^#\r\n]*)/gm)].map(([, key, value]) => [key, value]));
+  const values = flinkConfig && parseConfigFile(flinkConfig.name, flinkConfig.text);
+  return values && readSettings(new Fields(Object.fromEntries(values)));
 }

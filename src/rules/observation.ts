@@ -24,6 +24,16 @@ export interface Run {
 export const folderOf = ({ checkpoint, folder }: Run): string | undefined =>
   checkpoint && checkpointIdOf(checkpoint.path) !== undefined ? parentOf(checkpoint.path) : folder;
 
+/** The newest that we know of. HA names it without its time. */
+export function lastCheckpointOf(run: Run): { path: string; completedAt?: number } | undefined {
+  const [{ ha, checkpoint }, folder] = [run, folderOf(run)];
+  const isNewer = ha && folder && ha.id > (checkpointIdOf(checkpoint?.path ?? "") ?? 0);
+  return isNewer ? { path: `${folder}/chk-${ha.id}` } : checkpoint;
+}
+
+/** The state of a job that shows FINISHED because the operator stopped it for a restart, which then failed. */
+export const ABORTED = "ABORTED";
+
 /** Why a running job could not be brought back from its newest checkpoint, were it lost now. */
 export const RESCUE_GAPS = ["rest-unreachable", "nothing-retained", "storage-denied", "newest-unknown"] as const;
 export type RescueGap = (typeof RESCUE_GAPS)[number];

@@ -4,7 +4,14 @@ import { readCheckpointSettings } from "../flink/checkpoint-settings.ts";
 import { refOf } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
 import { endedByItself, hasEnded, isWanted } from "../flink/state.ts";
-import { folderOf, type HaCheckpoint, type Observation, type RescueGap, type Run } from "../rules/observation.ts";
+import {
+  ABORTED,
+  folderOf,
+  type HaCheckpoint,
+  type Observation,
+  type RescueGap,
+  type Run,
+} from "../rules/observation.ts";
 import type { Tables } from "./tables.ts";
 
 const MAX_EARLIER_RUNS = 3;
@@ -56,9 +63,9 @@ export class Observations {
     // Whenever the operator deletes a cluster it writes FINISHED, so only a JobManager that is up can report an end.
     const isWitnessed =
       jobState !== "FINISHED" || resource.kind === "FlinkSessionJob" || resource.jobManagerStatus === "READY";
-    const hadFinished = before.state === "FINISHED" && before.reconciledAt === reconciledAt;
-    const isOwnEnd = endedByItself(resource) && (isWitnessed || hadFinished);
+    const isOwnEnd = endedByItself(resource) && isWitnessed;
     const state = hasEnded(jobState) && jobState !== "CANCELED" && !isOwnEnd ? "STOPPED" : jobState;
+    if (explains(before, { state, reconciledAt })) return;
     if (before.state === state && before.reconciledAt === reconciledAt && (state !== "FAILED" || before.error)) return;
     const failure = state === "FAILED" ? (before.error ?? (error && truncate(error, 4096))) : undefined;
     this.#update(resource, { reconciledAt, state, at: Date.now(), error: failure });
@@ -76,7 +83,11 @@ export class Observations {
     this.#emptyPolls.set(uid, why);
   }
 
-  /** These three return whether anything has changed. */
+  /** This and the next three return whether anything has changed. */
+  recordFalseFinish(job: FlinkResource): boolean {
+    return this.#ofCurrentJob(job).state === "STOPPED" && this.#update(job, { state: ABORTED });
+  }
+
   recordHa(job: FlinkResource, ha: HaCheckpoint): boolean {
     const known = this.#ofCurrentJob(job).ha;
     return (known?.id !== ha.id || (ha.isFinal && !known.isFinal)) && this.#update(job, { ha });
@@ -117,6 +128,10 @@ export class Observations {
   }
 }
 
+/** The status says only that the job has stopped, and we already know how. */
+const explains = (known: Observation, seen: Pick<Observation, "state" | "reconciledAt">): boolean =>
+  seen.state === "STOPPED" && ["FINISHED", ABORTED].includes(known.state) && known.reconciledAt === seen.reconciledAt;
+
 function intervalBetween(older: Checkpoint, newer: Checkpoint): number | undefined {
   const count = (checkpointIdOf(newer.path) ?? 0) - (checkpointIdOf(older.path) ?? Number.POSITIVE_INFINITY);
   const elapsed = newer.completedAt - older.completedAt;
@@ -145,9 +160,7 @@ function earlierRuns(currentJobId: string, runs: readonly Run[]): Run[] | undefi
 function merge(seen: Observation, stored: Observation): Observation {
   const earlier = earlierRuns(seen.jobId, [...(seen.earlier ?? []), stored, ...(stored.earlier ?? [])]);
   if (seen.jobId !== stored.jobId) return { ...seen, earlier };
-  const missedTheEnd =
-    seen.state === "STOPPED" && stored.state === "FINISHED" && seen.reconciledAt === stored.reconciledAt;
-  const { state, reconciledAt, at, error } = seen.state === NO_STATE.state || missedTheEnd ? stored : seen;
+  const { state, reconciledAt, at, error } = seen.state === NO_STATE.state || explains(stored, seen) ? stored : seen;
   const isNewer = (stored.checkpoint?.completedAt ?? 0) > (seen.checkpoint?.completedAt ?? 0);
   return {
     jobId: seen.jobId,
@@ -168,10 +181,13 @@ function merge(seen: Observation, stored: Observation): Observation {
 function worthStoring(observation: Observation, resource: FlinkResource): Observation | undefined {
   const { jobId, state, checkpoint, ha, earlier, gap } = observation;
   const hasStopped = resource.jobState !== "RUNNING" && isWanted(resource);
-  if (ha || (hasStopped && (checkpoint || hasEnded(state) || state === "RUNNING")))
-    return { ...observation, gap: undefined };
+  const isTelling = checkpoint || hasEnded(state) || state === "RUNNING" || state === ABORTED;
+  // With the folder at hand, HA's id is a whole path to any reader of the store.
+  const inSpec = readCheckpointSettings(jobId, resource.settings).folder;
+  if (ha || (hasStopped && isTelling))
+    return { ...observation, folder: ha ? (folderOf(observation) ?? inSpec) : observation.folder, gap: undefined };
   const seenFolder = folderOf(observation);
-  const folder = seenFolder === readCheckpointSettings(jobId, resource.settings).folder ? undefined : seenFolder;
+  const folder = seenFolder === inSpec ? undefined : seenFolder;
   // A stored RUNNING would outlive an end that no daemon was there to see.
   return folder || earlier || gap ? { jobId, ...NO_STATE, folder, earlier, gap } : undefined;
 }

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { HOUR, MINUTE, SECOND } from "../../src/base/duration.ts";
 import { restoreFrom } from "../../src/rules/rescue/restore.ts";
+import { RescueScene } from "./rescue-scene.ts";
 import { CHECKPOINT, cases, requestsOf, Scene, textOf } from "./scene.ts";
 
 const RULE = "ha-metadata-lost";
@@ -96,7 +97,6 @@ cases(RULE, withCheckpoint, [
   ["the job is suspended", (s) => (s.spec.job.state = "suspended"), "quiet"],
   ["the job is stateless", (s) => (s.spec.job.upgradeMode = "stateless"), "stateless-restore-loop"],
   ["it is a session cluster", (s) => delete s.spec.job, "stuck-unexplained"],
-  ["it is being deleted", (s) => s.delete(), "cluster-stuck-terminating"],
 ]);
 
 test("refuses an undo until the job runs from the checkpoint", () => {
@@ -108,4 +108,24 @@ test("refuses an undo until the job runs from the checkpoint", () => {
   s.spec.job.savepointRedeployNonce += 1;
   s.metadata.generation += 1;
   expect(s.undo(RULE).refusal).toContain("could lose its state");
+});
+
+test("restores a job that a failed health-check restart left FINISHED, also once the Events have expired", async () => {
+  const s = new RescueScene("health-restart-shows-finished", "ledger");
+  s.spec.job.upgradeMode = "last-state";
+  s.now += 5 * MINUTE;
+  s.config = { restore: "automatic" };
+  s.store(7);
+  expect(await s.finding()).toMatchObject({ rule: { id: RULE }, verdict: "approve" });
+  expect(textOf(await s.finding())).toMatch(/RestartUnhealthyJob.*RestoreFailed/s);
+  s.drop("Event");
+  expect(await s.finding()).toBeUndefined();
+  s.saw("ABORTED", { at: s.lostAt });
+  expect(await s.planned()).toBe(s.path(7));
+});
+
+test("skips a resource that is being deleted", async () => {
+  const s = withCheckpoint();
+  s.delete();
+  expect((await s.finding())?.rule.id).not.toBe(RULE);
 });

@@ -91,7 +91,7 @@ test.each([
   ],
   [
     "storage is denied",
-    (s) => [s.polled(23, MINUTE, final(33)), (s.unreadable = ["storedCheckpoints"])],
+    (s) => [s.polled(23, MINUTE, final(33)), s.unreadable.push("storedCheckpoints")],
     33,
     "Unknown: stored",
   ],
@@ -195,7 +195,7 @@ describe("restore: automatic", () => {
     ["it is not switched on", (s) => (s.config = {}), "approve"],
     [
       "only HA names the checkpoint",
-      (s) => [(s.lookups = {}), s.polled(7, SECOND, final(7))],
+      (s) => [Object.assign(s, { lookups: {} }), s.polled(7, SECOND, final(7))],
       "approve",
       "does not confirm",
     ],

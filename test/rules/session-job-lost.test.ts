@@ -77,7 +77,7 @@ cases(RULE, start, [
   [
     "the cluster is not READY",
     (s) => (s.get("FlinkDeployment").status.jobManagerDeploymentStatus = "DEPLOYING"),
-    "stuck-unexplained",
+    "quiet",
   ],
   ["the cluster is gone", (s) => s.drop("FlinkDeployment"), "stuck-unexplained"],
   ["the job is stateless", (s) => (s.spec.job.upgradeMode = "stateless"), "stuck-unexplained"],

@@ -5,7 +5,7 @@ import type { Cache } from "../../flink/cache.ts";
 import { jobHaName } from "../../flink/high-availability.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { haModeOf } from "../../flink/settings.ts";
-import { clusterOf, isDeleting, jobManagerOf } from "../../flink/state.ts";
+import { clusterOf, falseFinish, isDeleting, jobManagerOf } from "../../flink/state.ts";
 import { isUnknown } from "../../flink/unknown.ts";
 import { explainFailure, hasStatus } from "../../kube/errors.ts";
 import { HaHistory, type HaTrail, MARK_EVERY } from "../../observe/ha-history.ts";
@@ -60,6 +60,7 @@ export class HaFollower {
       if (!job.jobId || isDeleting(job)) continue;
       const condition = troubleOf(job, cluster.cache);
       if (!condition && observations.recordRunning(job)) requeue(job);
+      if (falseFinish(job, cluster.cache) && observations.recordFalseFinish(job)) requeue(job);
       if (!condition) this.#followed.delete(job.uid);
       if (!mayUseKubernetesHa(job, cluster.cache)) continue;
       namespaceWithHa = job.namespace;

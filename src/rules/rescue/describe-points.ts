@@ -39,6 +39,7 @@ function describeReplay({ completedAt }: RestorePoint, { run, settings }: Survey
 /** Why a point was passed over. */
 export function describeRejection({ path, flaw, source }: RestorePoint, { run, settings }: Survey): string {
   if (flaw === "missing") return `${path} is not in storage, or is not complete`;
+  if (flaw === "failed") return `${path} has been tried`;
   if (flaw === "maybe-foreign") return `${path} is in storage, but may be another job's`;
   if (source === "savepoint") return `The operator recorded ${path}, which may be old enough to rewind the job`;
   const intervalMs = run.intervalMs ?? settings.intervalMs;

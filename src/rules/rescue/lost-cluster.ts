@@ -1,11 +1,12 @@
 import { listSome } from "../../base/text.ts";
-import { findHaMode, isJobHaData } from "../../flink/high-availability.ts";
+import { isJobHaData } from "../../flink/high-availability.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { isDeleting } from "../../flink/state.ts";
 import { isUnknown, type Unknown } from "../../flink/unknown.ts";
 import type { Context, Diagnosis, Tuning } from "../rule.ts";
 import { alert, unknown } from "../shared/diagnoses.ts";
 import { lastReport } from "../shared/ending.ts";
+import { haModeOrDefault } from "../shared/ha-doubt.ts";
 import { automate } from "./automatic.ts";
 import { commandFor, doubtAboutHa, offerRestore, proposeRestore, type Restore } from "./restore.ts";
 
@@ -39,7 +40,7 @@ export async function diagnoseLostCluster(
   const { lookups } = context;
   const [haConfigMaps, ha, pods] = await Promise.all([
     lookups.haConfigMaps(namespace, name),
-    findHaMode(resource, lookups),
+    haModeOrDefault(resource, lookups),
     lookups.pods(namespace, name),
   ]);
   const withoutPlan = (why: string, advice: string): Diagnosis => ({

@@ -1,11 +1,13 @@
+import { formatTime } from "../../base/duration.ts";
 import { newest } from "../../flink/events.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { rootCause } from "../../flink/root-cause.ts";
 import { falseFinish, isWanted, jobManagerOf } from "../../flink/state.ts";
 import { isUnknown } from "../../flink/unknown.ts";
+import { ABORTED } from "../observation.ts";
 import type { Context } from "../rule.ts";
 import { findEnding } from "../shared/ending.ts";
-import { describeEvent, isRecent, knownEvents, lastStartedAt, onsetOf } from "../shared/history.ts";
+import { describeEvent, isRecent, knownEvents, lastStartedAt, observationOf, onsetOf } from "../shared/history.ts";
 import { hasInheritedStatus } from "../shared/inheritance.ts";
 import type { LostCluster } from "./lost-cluster.ts";
 
@@ -14,8 +16,15 @@ export function lacksJobManager(resource: FlinkResource, context: Context): bool
   if (!resource.job || !isWanted(resource)) return false;
   const jobManager = jobManagerOf(resource, context.cache);
   if (isUnknown(jobManager) ? resource.jobManagerStatus !== "MISSING" : jobManager) return false;
-  if (resource.jobState === "FINISHED" && !falseFinish(resource, context.cache)) return false;
+  if (resource.jobState === "FINISHED" && !wasAborted(resource, context)) return false;
   return !hasInheritedStatus(resource, context) && !findEnding(resource, context);
+}
+
+/** The Events that give a false FINISHED away expire after an hour, so the daemon remembers it. */
+function wasAborted(resource: FlinkResource, context: Context): boolean {
+  const seen = observationOf(resource, context);
+  const isRemembered = seen?.state === ABORTED && seen.reconciledAt === resource.reconciledAt;
+  return isRemembered || falseFinish(resource, context.cache) !== undefined;
 }
 
 /** The operator tries again and again to restore the job, or has tried once and now takes it for finished. */
@@ -42,14 +51,18 @@ function failedRestart(resource: FlinkResource, context: Context): Omit<LostClus
   const events = ["RestartUnhealthyJob", "RestoreFailed"].flatMap(
     (wanted) => newest(knownEvents(resource, context).filter(({ reason }) => reason === wanted)) ?? [],
   );
+  const seen = observationOf(resource, context);
+  const otherSign =
+    seen?.state === ABORTED
+      ? `We saw that restart fail at ${formatTime(seen.at)}`
+      : resource.error
+        ? `status.error: ${rootCause(resource.error)}`
+        : "The resource's lifecycleState is FAILED";
   return {
-    since: newest(events)?.lastAt,
+    since: newest(events)?.lastAt ?? (seen?.state === ABORTED ? seen.at : undefined),
     evidence: [
       "The status says FINISHED, but the operator also writes that when it deletes a cluster to restart it",
-      ...events.map(describeEvent),
-      ...(events.length > 0
-        ? []
-        : [resource.error ? `status.error: ${rootCause(resource.error)}` : "The resource's lifecycleState is FAILED"]),
+      ...(events.length > 0 ? events.map(describeEvent) : [otherSign]),
     ],
   };
 }

@@ -10,12 +10,22 @@ import {
 import { type CheckpointSettings, readCheckpointSettings } from "../../flink/checkpoint-settings.ts";
 import { effectiveSettings } from "../../flink/config-maps.ts";
 import { jobHaName } from "../../flink/high-availability.ts";
+import { operatorDefault } from "../../flink/operator-defaults.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
+import { SETTINGS, type Settings } from "../../flink/settings.ts";
 import { clusterOf } from "../../flink/state.ts";
 import { isUnknown, type Unknown } from "../../flink/unknown.ts";
+import type { Lookups } from "../../flink/view.ts";
 import { folderOf, type HaCheckpoint, type Run } from "../observation.ts";
 import type { Context } from "../rule.ts";
 
+const FOLDER_SETTINGS = [
+  "checkpointDir",
+  "legacyCheckpointDir",
+  "createSubdir",
+  "legacyCreateSubdir",
+  "entropyKey",
+] as const;
 const MAX_SAVEPOINTS = 5;
 /** File times are coarse, and come from other machines' clocks. */
 const TIME_TOLERANCE = 5 * SECOND;
@@ -29,7 +39,7 @@ export interface RestorePoint {
   /** Storage has just shown it to be complete. */
   isVerified: boolean;
   /** Why it is no plan. */
-  flaw?: "missing" | "probably-deleted" | "maybe-foreign" | undefined;
+  flaw?: "missing" | "probably-deleted" | "maybe-foreign" | "failed" | undefined;
 }
 
 /** All that is known of the checkpoints of one job id. */
@@ -108,10 +118,23 @@ async function settingsOf(
   const layers = [resource.settings, ...(cluster && !isUnknown(cluster) ? [cluster.settings] : [])];
   const fromSpec = readCheckpointSettings(jobId, ...layers);
   if (fromSpec.folder) return fromSpec;
-  const configMap = await lookups.configMap(resource.namespace, `flink-config-${resource.clusterName}`);
-  const effective = configMap && !isUnknown(configMap) ? effectiveSettings(configMap) : undefined;
+  const inherited = await inheritedSettings(resource, lookups);
   // The operator hands every application its job id through the key that a person would fix one with.
-  return { ...readCheckpointSettings(jobId, ...layers, effective ?? {}), hasFixedJobId: fromSpec.hasFixedJobId };
+  return { ...readCheckpointSettings(jobId, ...layers, inherited), hasFixedJobId: fromSpec.hasFixedJobId };
+}
+
+/** What the cluster runs with, else the operator's defaults for the keys that lead to the folder. */
+async function inheritedSettings({ namespace, clusterName }: FlinkResource, lookups: Lookups): Promise<Settings> {
+  const configMap = await lookups.configMap(namespace, `flink-config-${clusterName}`);
+  const effective = configMap && !isUnknown(configMap) ? effectiveSettings(configMap) : undefined;
+  if (effective) return effective;
+  const defaults: Settings = {};
+  for (const name of FOLDER_SETTINGS) {
+    const value = await operatorDefault(SETTINGS[name], namespace, lookups);
+    if (isUnknown(value)) return {};
+    if (value !== undefined) defaults[name] = { value };
+  }
+  return defaults;
 }
 
 async function namedByHa(resource: FlinkResource, run: Run, { lookups }: Context): Promise<HaCheckpoint | undefined> {

@@ -72,7 +72,7 @@ export function planRestore(
  */
 function choose(resource: FlinkResource, survey: Survey, savepoints: RestorePoint[]): RestorePoint | undefined {
   const checkpoint = survey.points.find(({ flaw }) => !flaw);
-  const verified = savepoints.filter(({ isVerified }) => isVerified);
+  const verified = savepoints.filter(({ isVerified, flaw }) => isVerified && !flaw);
   if (!checkpoint) return survey.folder === undefined || survey.unlisted ? undefined : verified[0];
   const atStop = verified.find(({ path }) => isSamePath(path, resource.upgradeSavepointPath ?? ""));
   return checkpoint.isVerified && (atStop?.completedAt ?? 0) > (checkpoint.completedAt ?? 0) ? atStop : checkpoint;

@@ -9,6 +9,7 @@ import { findEnding, lastReport } from "../shared/ending.ts";
 import { jobNotFound, observationOf } from "../shared/history.ts";
 import { hasInheritedStatus } from "../shared/inheritance.ts";
 import { may } from "../shared/permissions.ts";
+import { movedToAnotherCluster, refusedJar } from "../shared/webhook.ts";
 import { automate } from "./automatic.ts";
 import { confirmForgotten } from "./forgotten-job.ts";
 import { commandFor, offerRestore, proposeRestore, RESTORE_HOOKS } from "./restore.ts";
@@ -56,6 +57,10 @@ async function diagnose(
   const forgotten = await confirmForgotten(job, cluster, context);
   if (!forgotten) return undefined;
   if (forgotten.missing) return withoutPlan(job, forgotten.evidence);
+
+  const refusal = movedToAnotherCluster(job) ?? (await refusedJar(job, context));
+  if (refusal)
+    return { ...withoutPlan(job, [...forgotten.evidence, refusal.why]), advice: [refusal.advice, adviceToLook(job)] };
 
   const restore = await offerRestore(job, context, since);
   const last = lastReport(job, context);

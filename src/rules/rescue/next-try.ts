@@ -1,0 +1,60 @@
+import { checkpointIdOf, isSamePath, parentOf } from "../../flink/checkpoint.ts";
+import type { FlinkResource } from "../../flink/resource.ts";
+import type { Context, PastWrite } from "../rule.ts";
+import { pathRestoredBy, planRestore, type Restore } from "./restore.ts";
+import { findSavepoints, type RestorePoint, runsOf, type Survey, surveyCheckpoints } from "./restore-points.ts";
+
+const MAX_JOB_IDS = 4;
+
+/** Newest first. */
+export const ourRestores = (resource: FlinkResource, { memory }: Context): PastWrite[] =>
+  memory
+    .writes(resource)
+    .filter(
+      (write) => write.resource.uid === resource.uid && write.purpose === "attempt" && pathRestoredBy(write.steps),
+    )
+    .reverse();
+
+/** The job ids under which the state of a job may be after a redeploy from `path`, the likeliest first. */
+export function formerJobIds(resource: FlinkResource, path: string, context: Context): string[] {
+  const inPath = checkpointIdOf(path) === undefined ? undefined : /\/([0-9a-f]{32})$/.exec(parentOf(path))?.[1];
+  const before = runsOf(resource, context).find(({ jobId }) => jobId !== resource.jobId);
+  const ids = [...ourRestores(resource, context).map(({ jobId }) => jobId), before?.jobId, inPath];
+  return [...new Set(ids.filter((id) => id !== undefined))].slice(0, MAX_JOB_IDS);
+}
+
+/** The plan after a restore from `failedPath`: the newest that the lost job left and that has not been tried. */
+export async function offerNextRestore(
+  resource: FlinkResource,
+  failedPath: string,
+  context: Context,
+): Promise<Restore> {
+  const tried = [failedPath, ...ourRestores(resource, context).flatMap(({ steps }) => pathRestoredBy(steps) ?? [])];
+  const markTried = (point: RestorePoint): RestorePoint =>
+    tried.some((path) => isSamePath(path, point.path)) ? { ...point, flaw: point.flaw ?? "failed" } : point;
+
+  const survey = await surveyLostJob(resource, failedPath, context);
+  const points = survey.points.map(markTried);
+  const next = points.find(({ flaw }) => !flaw)?.path ?? "";
+  const isOlder = tried.some(
+    (path) => parentOf(path) === parentOf(next) && (checkpointIdOf(path) ?? 0) > (checkpointIdOf(next) ?? 0),
+  );
+  const doubts = isOlder
+    ? [...survey.doubts, "it is older than one that was tried, so even transactional sinks may write duplicates"]
+    : survey.doubts;
+  const savepoints = (await findSavepoints(resource, context)).filter((point) => markTried(point) === point);
+  return planRestore(resource, { ...survey, points, doubts }, savepoints, context);
+}
+
+/** Each failed redeploy has taken a new job id and left nothing under it. */
+async function surveyLostJob(resource: FlinkResource, failedPath: string, context: Context): Promise<Survey> {
+  const survey = (jobId: string): Promise<Survey> => surveyCheckpoints(resource, jobId, context.now, context);
+  const surveys = await Promise.all(formerJobIds(resource, failedPath, context).map(survey));
+  const withState = surveys.find(({ points, ha }) => points.length > 0 || ha);
+  return (
+    withState ??
+    surveys.find(({ folder }) => folder === parentOf(failedPath)) ??
+    surveys.at(-1) ??
+    survey(resource.jobId ?? "unknown")
+  );
+}
