@@ -1,9 +1,11 @@
 import { titleOf } from "../flink/names.ts";
 import { labelled } from "../notify/payload.ts";
 import { gatherStatus, type StatusReport } from "../status/overview.ts";
+import { StateForbidden } from "../store/errors.ts";
 import { publishedConfig, requireLedger, withConnection } from "./connection.ts";
 import { ERROR, OK } from "./exit-codes.ts";
 import type { Flags } from "./flags.ts";
+import { statusAsTenant } from "./status-as-tenant.ts";
 import { print, printJson } from "./terminal.ts";
 
 const HISTORY_SHOWN = 15;
@@ -16,6 +18,9 @@ export function status(flags: Flags & { output: "table" | "json" }): Promise<num
     if (flags.output === "json") printJson(report);
     else for (const line of describe(report)) print(line);
     return problem ? ERROR : OK;
+  }).catch((error: unknown) => {
+    if (error instanceof StateForbidden) return statusAsTenant(flags, error);
+    throw error;
   });
 }
 
@@ -47,6 +52,12 @@ function describe(report: StatusReport): string[] {
     ...used.map(
       (each) => `${" ".repeat(10)}${each.left} of ${max} per ${per} left for ${each.rule} on ${titleOf(each)}`,
     ),
+    ...(report.blindSpots.length > 0
+      ? section(
+          "What the daemon cannot see",
+          report.blindSpots.map(({ watch, namespace, why }) => `${watch} in ${namespace ?? "any namespace"}: ${why}`),
+        )
+      : []),
     ...section(
       "Open incidents",
       report.incidents.flatMap((each) => [
@@ -55,6 +66,10 @@ function describe(report: StatusReport): string[] {
         ...(each.checkpoint ? [`  Last checkpoint seen: ${each.checkpoint}`] : []),
         `  Waiting (${each.waitingFor.gate}): ${each.waitingFor.reason}`,
       ]),
+    ),
+    ...section(
+      "Jobs that could not be rescued today",
+      report.notRescuable.map((each) => `${titleOf(each)}: ${each.why}`),
     ),
     ...section(
       "Our changes that are still in a spec",
@@ -67,7 +82,7 @@ function describe(report: StatusReport): string[] {
       "Recent history",
       report.history.slice(-HISTORY_SHOWN).map((each) => {
         const subject = each.name ? ` ${each.namespace}/${each.name}` : "";
-        return `${each.time} ${each.transition}${subject}${each.by ? ` by ${each.by}` : ""}: ${labelled(each, each.detail)}`;
+        return `${each.time} ${each.transition}${subject}${each.by ? ` by ${each.by}` : ""}: ${labelled({ type: each.transition, dryRun: each.dryRun }, each.detail)}`;
       }),
     ),
   ];

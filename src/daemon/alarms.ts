@@ -1,3 +1,4 @@
+import { MINUTE } from "../base/duration.ts";
 import { messageOf } from "../base/errors.ts";
 import { valueAt } from "../base/fields.ts";
 import { KINDS } from "../flink/names.ts";
@@ -5,6 +6,8 @@ import type { TransitionType } from "../remediate/transition.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { LEASE_NAME, LEDGER_NAME } from "../store/storage.ts";
 import type { DaemonParts } from "./service.ts";
+
+const CLOCK_SKEW = MINUTE;
 
 /** Tells people when the daemon itself cannot keep its records: the store fails or is deleted, or the log is closed. */
 export class Alarms {
@@ -18,12 +21,13 @@ export class Alarms {
     private readonly controller: () => { revisitIncidents(): void } | undefined,
   ) {}
 
-  /** A Lease that has had an earlier holder shows that there was a ledger, even if nothing else of the store is left. */
+  /** A Lease that is older than this process shows that there was a ledger, even if nothing else of the store is left. */
   async checkAtStart({ problem, wasAbsent }: Ledger): Promise<void> {
     const { client, stateNamespace } = this.parts;
     this.#announceProblem(problem);
     const lease = wasAbsent && (await client.get(KINDS.Lease, stateNamespace, LEASE_NAME).catch(() => undefined));
-    if (Number(valueAt(lease, ["spec", "leaseTransitions"])) > 0) this.#losses.add(LEDGER_NAME);
+    if (Date.parse(String(valueAt(lease, ["metadata", "creationTimestamp"]))) < performance.timeOrigin - CLOCK_SKEW)
+      this.#losses.add(LEDGER_NAME);
     this.#announceLosses();
   }
 

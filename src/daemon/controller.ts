@@ -28,6 +28,8 @@ export interface ControllerParts extends DaemonParts {
   fence(): void;
 }
 
+const MAX_BLIND_SPOTS = 50;
+
 /** One stretch of being in charge. All that it knows beyond the store ends with it. */
 export class Controller {
   readonly queue: WorkQueue;
@@ -103,6 +105,7 @@ export class Controller {
       const found = cache.related(ref);
       return isUnknown(found) || found?.uid === ref.uid;
     };
+    this.#publish();
     prune(store.tables, config, clock.now(), exists);
     const names = [
       ...cache
@@ -125,19 +128,26 @@ export class Controller {
     if (this.#storm.endIfCalm(this.parts.clock.now())) this.revisitIncidents();
   }
 
-  /** Publishes the policy for the commands, and announces what people have done and told us since we last looked. */
-  acknowledgeLedger(): void {
-    const { config, store, recorder } = this.parts;
-    const { tables } = store;
-    recorder.relayCommands();
+  /** For the commands, so that they go by the daemon's policy and know its blind spots. */
+  #publish(): void {
+    const { config, store, cluster } = this.parts;
     const { namespaces, forcesDryRun, writtenPolicy: policy, operatorVersion } = config;
-    tables.daemons.put(CURRENT, {
+    store.tables.daemons.put(CURRENT, {
       version: VERSION,
       namespaces,
       forcesDryRun,
       operatorVersion: operatorVersion && formatVersion(operatorVersion),
+      blindSpots: cluster.blindSpots.slice(0, MAX_BLIND_SPOTS),
       policy,
     });
+  }
+
+  /** Announces what people have done and told us since we last looked. */
+  acknowledgeLedger(): void {
+    const { store, recorder } = this.parts;
+    const { tables } = store;
+    this.#publish();
+    recorder.relayCommands();
     const isNew = (mark: string, id: string): boolean => {
       const isKnown = tables.marks.get(mark)?.value === id;
       tables.marks.put(mark, { value: id });

@@ -202,5 +202,3 @@ function unconfirmed(order: Order, confirmation: { doubt: string } | undefined):
   const block = confirmation && order.check(confirmation.doubt);
   return block ? { outcome: "blocked", block } : { outcome: "stale" };
 }
-
-export { stepsToTake };

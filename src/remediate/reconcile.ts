@@ -68,10 +68,7 @@ export class Reconciler {
     const { config, incidents, observations, clock, store } = this.parts;
     const context = await this.parts.context(name);
     const resource = context.cache.related(name);
-    if (isUnknown(resource)) {
-      this.#resolver?.holdUnseen(name, resource, context.now);
-      return {};
-    }
+    if (isUnknown(resource)) return { requeueAt: this.#resolver?.holdUnseen(name, resource, context.now) };
     const busyUntil = await this.#settleIntents(name);
     if (busyUntil && !consent) return { requeueAt: busyUntil };
     const notes = this.#notesFor(name, resource);

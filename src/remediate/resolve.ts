@@ -1,4 +1,4 @@
-import { DAY, formatDuration } from "../base/duration.ts";
+import { DAY, formatDuration, MINUTE } from "../base/duration.ts";
 import type { Config } from "../config/schema.ts";
 import type { ResourceName } from "../flink/names.ts";
 import type { FlinkResource } from "../flink/resource.ts";
@@ -13,6 +13,7 @@ import type { Ending } from "./transition.ts";
 import type { Sample } from "./verify.ts";
 
 const UNWATCHED_KEPT_FOR = 7 * DAY;
+const WATCH_HICCUP = MINUTE;
 const UNEXPLAINED = "no rule matches any more, but nothing shows that the resource is healthy";
 
 /** Moves an incident on while no rule has a finding. It ends only once the resource is healthy, gone or suspended. */
@@ -57,20 +58,27 @@ export class Resolver {
     return healthyAt + stableFor;
   }
 
-  /** The resource cannot be seen, which is not the same as gone. */
-  holdUnseen(name: ResourceName, { why }: Unknown, now: number): void {
+  /** The resource cannot be seen, which is not the same as gone. Returns when to look again. */
+  holdUnseen(name: ResourceName, { why }: Unknown, now: number): number | undefined {
+    const incident = this.incidents.of(name);
+    if (!incident) return undefined;
     const { namespaces } = this.config;
-    const unseenSince = this.incidents.of(name)?.unseenSince ?? now;
+    const { unseenSince = now } = incident;
     const isDropped = namespaces.length > 0 && !namespaces.includes(name.namespace);
+    if (!isDropped && now < unseenSince + WATCH_HICCUP) {
+      this.incidents.move(name, incident.phase, { unseenSince });
+      return unseenSince + WATCH_HICCUP;
+    }
     if (isDropped && now - unseenSince >= UNWATCHED_KEPT_FOR) {
       const detail = `Its namespace has not been watched for ${formatDuration(UNWATCHED_KEPT_FOR)}. The incident is closed, and nothing is known of the resource.`;
       this.incidents.end(name, { type: "resolved", detail, endedBy: "unwatched" });
-      return;
+      return undefined;
     }
     const reason = isDropped ? `namespace ${name.namespace} is no longer watched, so its state is unknown` : why;
     this.incidents.move(name, "Blocked", { waitingFor: { gate: "evidence", reason }, pending: undefined, unseenSince });
     const detail = `The incident stays open: ${reason.replace(/\.$/, "")}.`;
     this.incidents.announceOnce(name, { key: "unseen", type: "blocked", gate: "evidence", detail });
+    return undefined;
   }
 
   /** A pending plan outlasts a flicker of its symptom, until `due`. */

@@ -7,10 +7,12 @@ import { attemptsWithin, overallAttemptsWithin } from "../gates/limits.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { withCommand } from "../plan/kubectl.ts";
 import { RULES } from "../rules/index.ts";
+import { lastCheckpointOf } from "../rules/observation.ts";
 import { pauseAt } from "../store/controls.ts";
 import { findLeader } from "../store/leader.ts";
 import type { Ledger } from "../store/ledger.ts";
-import type { Tables } from "../store/tables.ts";
+import { CURRENT, type Tables } from "../store/tables.ts";
+import { jobsNotRescuable } from "./rescue-readiness.ts";
 import { findStandingChanges } from "./standing-changes.ts";
 
 export type StatusReport = Awaited<ReturnType<typeof gatherStatus>>;
@@ -27,7 +29,7 @@ export async function gatherStatus(client: KubeClient, ledger: Ledger, config: C
   const { tables, storage } = ledger;
   const now = Date.now();
   const policy = published ?? config;
-  const inScope = (resource: ResourceName | undefined): boolean =>
+  const inScope = (resource: Pick<ResourceName, "namespace"> | undefined): boolean =>
     !resource || config.namespaces.length === 0 || config.namespaces.includes(resource.namespace);
   const [pause, freeze, storm] = [pauseAt(tables.controls, now), freezeAt(policy.freezes, now), tables.stormAt(now)];
   const changes = await findStandingChanges(
@@ -59,6 +61,9 @@ export async function gatherStatus(client: KubeClient, ledger: Ledger, config: C
       const { failures, latchedAt } = tables.breakerOf(id) ?? {};
       return latchedAt === undefined ? [] : [{ rule: id, failures, since: formatTime(latchedAt) }];
     }),
+    blindSpots: (tables.daemons.get(CURRENT)?.blindSpots ?? []).filter(
+      ({ namespace }) => !namespace || inScope({ namespace }),
+    ),
     budget: budgetOf(tables, policy, now),
     incidents: tables.incidents
       .values()
@@ -90,12 +95,15 @@ export async function gatherStatus(client: KubeClient, ledger: Ledger, config: C
           reason,
           cause,
           advice,
-          checkpoint: tables.observations.get(resource.uid)?.checkpoint?.path ?? null,
+          checkpoint: lastCheckpoint(tables, resource.uid),
           since: formatTime(openedAt),
           waitingFor: waitingFor ?? { gate: "nothing", reason: "it is being worked on" },
           plan: pending?.steps.map(withCommand) ?? null,
         }),
       ),
+    notRescuable: jobsNotRescuable(tables)
+      .filter(({ resource }) => inScope(resource))
+      .map(({ resource, reason, why }) => ({ ...resource, reason, why })),
     changes: changes.filter(inScope),
     history: tables.history
       .values()
@@ -111,6 +119,11 @@ export async function gatherStatus(client: KubeClient, ledger: Ledger, config: C
         detail,
       })),
   };
+}
+
+function lastCheckpoint({ observations }: Tables, uid: string): string | null {
+  const observation = observations.get(uid);
+  return (observation && lastCheckpointOf(observation)?.path) ?? null;
 }
 
 function budgetOf(tables: Tables, { limits }: Config, now: number) {

@@ -5,6 +5,7 @@ import { KINDS, keyOf, type ResourceRef, refOf } from "../flink/names.ts";
 import { readResource } from "../flink/resource.ts";
 import { isSwitchedOn, settingPath } from "../flink/settings.ts";
 import type { KubeClient } from "../kube/client.ts";
+import { hasStatus } from "../kube/errors.ts";
 import { scopesOf } from "../observe/sources.ts";
 import { dotted, specChangesOf } from "../plan/step.ts";
 import { finishedJobReconciling } from "../rules/dead-ends/finished-job-reconciling.ts";
@@ -26,8 +27,16 @@ export async function findStandingChanges(
   tables: Tables,
   namespaces: readonly string[],
 ): Promise<StandingChange[]> {
-  const all = [...(await fromAnnotations(client, namespaces)), ...(await fromLedger(client, tables))];
+  const all = [
+    ...(await fromAnnotations(client, namespaces).catch(noneWithoutCrd)),
+    ...(await fromLedger(client, tables)),
+  ];
   return [...new Map(all.map((change) => [`${change.uid}/${change.field}`, change])).values()];
+}
+
+function noneWithoutCrd(error: unknown): StandingChange[] {
+  if (!hasStatus(error, 404)) throw error;
+  return [];
 }
 
 async function fromLedger(client: KubeClient, tables: Tables): Promise<StandingChange[]> {

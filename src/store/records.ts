@@ -152,6 +152,7 @@ export const RECORD_SCHEMAS = {
     namespaces: z.array(z.string()),
     forcesDryRun: z.boolean(),
     operatorVersion: z.string().optional(),
+    blindSpots: z.array(z.object({ watch: z.string(), namespace: z.string().optional(), why: z.string() })).optional(),
     policy: z.record(z.string(), z.unknown()),
   }),
   /** The controls that the leader has announced, and when the last digest went out. */

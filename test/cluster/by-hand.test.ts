@@ -4,7 +4,6 @@ import { describe, test } from "vitest";
 import { createOrphanedCluster, createStuckJob, isAdopted, markReady } from "../../tools/lab/faults.ts";
 import { runToEnd } from "../../tools/lab/processes.ts";
 import { program } from "../../tools/lab/programs.ts";
-import { sleep } from "../../tools/lab/wait.ts";
 import { impatientRules, useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();
@@ -69,7 +68,8 @@ describe.concurrent("fix and undo", () => {
     await daemon.announces({ transition: "blocked", gate: "undo" });
     await daemon.stop();
     const next = await world.daemon();
-    await sleep(1500);
+    await t.expect.poll(() => next.isLeader).toBe(true);
+    await world.revisit(next, "flinkdeployments", "a");
     t.expect(await isAdopted(world, "a")).toBe(false);
 
     t.expect((await world.run(["fix", "flinkdeployment/a", "--yes"], asAdmin)).code).toBe(0);

@@ -8,7 +8,6 @@ import {
   markReady,
 } from "../../tools/lab/faults.ts";
 import { FaultyNetwork } from "../../tools/lab/faulty-network.ts";
-import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();
@@ -110,7 +109,7 @@ describe.concurrent("two replicas", () => {
     const frozen = await world.daemon(QUICK, { kubeconfig: network.kubeconfig });
     await t.expect.poll(async () => (await world.ledger()).daemons).toBeDefined();
     const standby = await world.daemon(QUICK);
-    const caught = network.catch(/PUT .*configmaps/);
+    const caught = network.catch(/PUT .*flink-remediator-ledger/);
     await createOrphan(world, "a");
     const { forward } = await caught;
     frozen.process.kill("SIGSTOP");
@@ -122,7 +121,9 @@ describe.concurrent("two replicas", () => {
     frozen.process.kill("SIGCONT");
     await t.expect.poll(() => frozen.isLeader).toBe(false);
     await standby.announces({ transition: "acted", name: "b" });
-    await sleep(1000);
+    await t.expect
+      .poll(() => network.requests.filter(({ line }) => line.includes("/leases")).length)
+      .toBeGreaterThan(1);
     const writes = network.requests.filter(({ line }) => !line.startsWith("GET") && !line.includes("/leases"));
     t.expect([writes, frozen.audit(), standby.isLeader]).toEqual([[], [], true]);
   });
@@ -135,7 +136,9 @@ describe.concurrent("two replicas", () => {
     const reconnect = network.intercept(/leases/, ({ response }) => response.destroy(), 1000);
     await t.expect.poll(() => daemon.metric("leader")).toBe(0);
     await createOrphanedCluster(world, "a");
-    await sleep(2000);
+    const tries = () => network.requests.filter(({ line }) => line.includes("/leases")).length;
+    const before = tries();
+    await t.expect.poll(tries).toBeGreaterThan(before + 2);
     t.expect(world.writes()).toEqual([]);
     reconnect();
     await t.expect.poll(() => isAdopted(world, "a")).toBe(true);

@@ -1,6 +1,5 @@
 import { describe, test } from "vitest";
 import { Recording } from "../../tools/lab/recordings.ts";
-import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();
@@ -29,7 +28,7 @@ describe.concurrent("the five reported faults", () => {
       evidence: t.expect.arrayContaining([t.expect.stringContaining("no owner")]),
     });
     t.expect(acted.steps[0].changes).toEqual([{ path: ["metadata", "ownerReferences"], after: [owner] }]);
-    await sleep(2000);
+    await world.revisit(daemon, "flinkdeployments", "sess");
     t.expect(daemon.audit({ transition: "verified" })).toEqual([]);
 
     await world.setStatus("flinkdeployments", "sess", { jobManagerDeploymentStatus: "READY" });
@@ -122,7 +121,7 @@ describe.concurrent("the five reported faults", () => {
     await world.replay(successor);
     await daemon.announces({ transition: "acted", rule: "session-job-inherited-status" });
     t.expect((await world.get("flinksessionjobs", "b")).spec.job.savepointRedeployNonce).toBe(1);
-    await sleep(1500);
+    await world.revisit(daemon, "flinksessionjobs", "b");
     t.expect(world.writes()).toEqual(["patch flinksessionjobs/b", "patch flinksessionjobs/b"]);
     t.expect(world.jobManagers.requests.filter(({ method }) => method !== "GET")).toEqual([]);
   });

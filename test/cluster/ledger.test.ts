@@ -48,6 +48,19 @@ describe.concurrent("the ledger", () => {
     await daemon.announces({ transition: "store-recovered" });
   });
 
+  test("that is deleted raises an alarm, in the running daemon and in the next", async (t) => {
+    const world = await newWorld(t);
+    for (const isRunning of [true, false]) {
+      const daemon = await world.daemon();
+      await t.expect.poll(async () => (await world.ledger()).daemons).toBeDefined();
+      if (!isRunning) await daemon.stop();
+      await world.api.delete("configmaps", world.namespace, NAME);
+      const witness = isRunning ? daemon : await world.daemon();
+      t.expect((await witness.announces({ transition: "store-deleted" })).detail).toContain("pause again");
+      await witness.stop();
+    }
+  });
+
   test("with a pause that cannot be read is paused", async (t) => {
     const world = await newWorld(t);
     await store(world, { "ledger.json": '{"version":1}', pause: "yes please" });
@@ -58,4 +71,33 @@ describe.concurrent("the ledger", () => {
       /Pause: +paused by unknown: the stored pause cannot be read/,
     );
   });
+});
+
+// Alone, since it searches every namespace for ledgers.
+test("the ledger of a trial run does not take the pause from the daemon that runs", async (t) => {
+  const [trial, real] = [await newWorld(t), await newWorld(t)];
+  const config = { namespaces: [trial.namespace] };
+  const pause = () => trial.run(["pause", "--reason", "x"], { env: { FLINK_REMEDIATOR_STATE_NAMESPACE: "" } });
+  const tried = await trial.daemon(config);
+  await t.expect.poll(async () => (await trial.ledger()).daemons).toBeDefined();
+  await tried.stop();
+  const daemon = await real.daemon(config);
+  await t.expect.poll(async () => (await real.ledger()).daemons).toBeDefined();
+  t.expect((await pause()).code).toBe(0);
+  await daemon.announces({ transition: "paused" });
+
+  await daemon.stop();
+  const { code, stderr } = await pause();
+  t.expect([code, (await trial.get("configmaps", NAME)).data.pause]).toEqual([2, undefined]);
+  for (const { namespace } of [trial, real]) t.expect(stderr).toContain(namespace);
+});
+
+test("with standard output closed, no fix goes without its audit line", async (t) => {
+  const world = await newWorld(t);
+  const daemon = await world.daemon();
+  await t.expect.poll(async () => (await world.ledger()).daemons).toBeDefined();
+  daemon.process.stdout.destroy();
+  await createOrphanedCluster(world, "a");
+  await t.expect.poll(() => daemon.metric("open_incidents", { waiting_for: "audit" })).toBe(1);
+  t.expect([world.writes(), daemon.stderr]).toEqual([[], t.expect.stringContaining("audit log cannot be written")]);
 });

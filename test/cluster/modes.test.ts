@@ -1,6 +1,5 @@
 import { describe, test } from "vitest";
 import { createOrphanedCluster, createStuckJob, isAdopted } from "../../tools/lab/faults.ts";
-import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();
@@ -24,9 +23,9 @@ describe.concurrent("modes", () => {
     t.expect(await world.api.list("pods", world.namespace, { labelSelector: "app=app" })).toHaveLength(1);
     t.expect((await world.status()).budget.global.left).toBe(30);
     await t.expect.poll(async () => (await world.ourEvents()).length).toBe(daemon.audit().length);
-    for (const { message } of await world.ourEvents()) t.expect(message).toContain("dry run");
-    for (const line of daemon.audit())
-      t.expect(line).toMatchObject({ dryRun: true, detail: t.expect.stringContaining("dry run") });
+    for (const { reason, message } of await world.ourEvents())
+      t.expect(message.includes("[dry run]")).toBe(reason === "RemediatorWouldFix");
+    for (const line of daemon.audit()) t.expect(line.dryRun).toBe(true);
   });
 
   test.for([
@@ -65,7 +64,7 @@ describe.concurrent("modes", () => {
     const daemon = await world.daemon();
     await daemon.announces({ transition: "approval-needed", name: "b" });
     await daemon.announces({ transition: "opened", name: "ledger", verdict: "alert" });
-    await sleep(3000);
+    await world.revisit(daemon, "flinksessionjobs", "b");
     t.expect(world.writes()).toEqual([]);
   });
 

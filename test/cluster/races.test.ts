@@ -8,7 +8,6 @@ import {
 } from "../../tools/lab/faults.ts";
 import { FaultyNetwork } from "../../tools/lab/faulty-network.ts";
 import { Recording } from "../../tools/lab/recordings.ts";
-import { sleep } from "../../tools/lab/wait.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();
@@ -20,8 +19,7 @@ async function race(world, request, interfere) {
   const daemon = await world.daemon({}, { kubeconfig: network.kubeconfig });
   const { forward } = await caught;
   await interfere();
-  await forward();
-  await sleep(1500);
+  await daemon.reconciles(forward);
   return daemon;
 }
 
@@ -82,12 +80,13 @@ describe.concurrent("a change between finding and write", () => {
     const network = await FaultyNetwork.between(world);
     await createCluster(world, "a");
     const daemon = await world.daemon({}, { kubeconfig: network.kubeconfig });
-    await sleep(1000);
+    await t.expect.poll(() => daemon.metric("reconcile_duration_seconds_count")).toBeGreaterThan(0);
     network.silence(/flinkdeployments\?/);
     await world.api.delete("flinkdeployments", world.namespace, "a");
     await createOrphan(world, "a");
     await daemon.announces({ transition: "opened" });
-    await sleep(1500);
+    const confirmations = () => network.requests.filter(({ line }) => /^GET .*flinkdeployments\/a$/.test(line));
+    await t.expect.poll(() => confirmations().length).toBeGreaterThan(1);
     t.expect([world.writes(), await isAdopted(world, "a")]).toEqual([[], false]);
   });
 
@@ -142,7 +141,7 @@ describe.concurrent("a change between finding and write", () => {
     await api.delete("validatingadmissionpolicybindings", undefined, name);
     await t.expect.poll(async () => (await world.status()).budget.perResource.used, { interval: 2000 }).toEqual([]);
     t.expect(await isAllowed()).toBe(true);
-    await sleep(1000);
+    await world.revisit(daemon, "flinksessionjobs", "job");
     t.expect(world.writes()).toEqual([]);
     await world.run(["resume"]);
     await t.expect.poll(() => world.get("flinksessionjobs", "job")).toBeUndefined();

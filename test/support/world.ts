@@ -102,6 +102,11 @@ class World {
     return tables;
   }
 
+  /** Has the daemon look at the resource once more, which is the positive sign that it has had its chance to act. */
+  revisit(daemon, plural, name) {
+    return daemon.reconciles(() => this.patch(plural, name, { metadata: { labels: { seen: String(Date.now()) } } }));
+  }
+
   async ourEvents() {
     return this.api.list("events", this.namespace, { fieldSelector: "source=flink-remediator" });
   }

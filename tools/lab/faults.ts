@@ -48,5 +48,8 @@ export function createStuckJob({ api, namespace }, name, metadata = {}) {
   const job = structuredClone(terminating.get("FlinkSessionJob", "b"));
   Object.assign(job.metadata, { name, ...metadata });
   job.spec.deploymentName = "gone";
+  // The operator's webhook refuses a job whose cluster differs from the one that it was deployed to.
+  const { reconciliationStatus } = job.status;
+  reconciliationStatus.lastReconciledSpec = reconciliationStatus.lastReconciledSpec.replace('"sess"', '"gone"');
   return replay(api, Object.assign(Object.create(Recording.prototype), { items: [job] }), namespace);
 }

@@ -14,8 +14,8 @@ export function environment(extra = {}) {
 }
 
 /** Runs one command of the built product to its end. */
-export const remediator = (args, { env = {}, ...options } = {}) =>
-  runToEnd(BIN, args, { env: environment(env), ...options });
+export const remediator = (args, { env = {}, bin = BIN, ...options } = {}) =>
+  runToEnd(bin, args, { env: environment(env), ...options });
 
 /** A running `flink-remediator run`, and what it has logged. */
 export class RunningDaemon {
@@ -23,12 +23,12 @@ export class RunningDaemon {
   stderr = "";
 
   /** `config` must name a loopback `flinkRestUrl`. */
-  static async start({ home, kubeconfig, config, args = [], env = {}, waitUntilReady = true }) {
+  static async start({ home, kubeconfig, config, args = [], env = {}, bin = BIN, waitUntilReady = true }) {
     const daemon = new RunningDaemon();
     daemon.port = await freePort();
     const file = join(home, `config-${daemon.port}.json`);
     writeFileSync(file, JSON.stringify(config));
-    daemon.process = spawnChild(BIN, ["run", "--config", file, "--listen", `127.0.0.1:${daemon.port}`, ...args], {
+    daemon.process = spawnChild(bin, ["run", "--config", file, "--listen", `127.0.0.1:${daemon.port}`, ...args], {
       env: environment({ KUBECONFIG: kubeconfig, ...env }),
     });
     createInterface({ input: daemon.process.stdout }).on("line", (line) => daemon.lines.push(JSON.parse(line)));
@@ -71,6 +71,15 @@ export class RunningDaemon {
     const line = await until(() => this.audit(fields)[0], seconds, 25);
     if (line) return line;
     throw new Error(`no audit line with ${JSON.stringify(fields)} among:\n${this.summary}`);
+  }
+
+  /** Waits until `poke` has made it reconcile again, and it has nothing left to do. */
+  async reconciles(poke) {
+    const before = await this.metric("reconcile_duration_seconds_count");
+    await poke();
+    const isDone = async () =>
+      (await this.metric("reconcile_duration_seconds_count")) > before && (await this.metric("queue_depth")) === 0;
+    if (!(await until(isDone, 60))) throw new Error(`it did not reconcile:\n${this.summary}`);
   }
 
   get summary() {
