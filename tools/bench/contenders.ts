@@ -17,14 +17,33 @@ export function cpuSecondsOf(pid) {
   return (Number(fields[11]) + Number(fields[12])) / 100;
 }
 
-/** The built command, with the default settings except for the limits, and with an empty ledger. */
-export async function startDaemon({ plane, jobManagers }, kubeconfig = plane.kubeconfig("remediator")) {
-  await plane.api.delete("configmaps", "default", "flink-remediator-ledger").catch(() => {});
-  const limits = { global: { max: 100_000 } };
-  const config = { mode: "enforce", flinkRestUrl: jobManagers.url, limits };
-  const daemon = await RunningDaemon.start({ home: plane.home, kubeconfig, config });
-  await until(() => plane.api.get("configmaps", "default", "flink-remediator-ledger"), 60);
+export async function clearStore({ api }) {
+  await api.call("DELETE", "/api/v1/namespaces/default/configmaps");
+  await api.delete("leases", "default", "flink-remediator").catch(() => {});
+}
+
+/** The built command, with the default settings except for the overall limit. */
+export async function restartDaemon(
+  { plane, jobManagers },
+  kubeconfig = plane.kubeconfig("remediator"),
+  { bin, ...more } = {},
+) {
+  const config = { mode: "enforce", flinkRestUrl: jobManagers.url, limits: { global: { max: 100_000 } }, ...more };
+  const daemon = await RunningDaemon.start({ home: plane.home, kubeconfig, config, bin });
+  await until(
+    async () =>
+      (await daemon.metric("ledger_ok")) &&
+      (await daemon.metric("ledger_bytes")) &&
+      !(await daemon.metric("queue_depth")),
+    60,
+    500,
+  );
   return daemon;
+}
+
+export async function startDaemon(bench, kubeconfig, settings) {
+  await clearStore(bench.plane);
+  return restartDaemon(bench, kubeconfig, settings);
 }
 
 export async function startBaseline({ plane }, kubeconfig = plane.kubeconfig("operator")) {

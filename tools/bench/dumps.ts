@@ -8,9 +8,9 @@ import { BIN, environment } from "../lab/remediator.ts";
 import { memoryOf } from "./contenders.ts";
 import { dumpItemsOf } from "./fleet.ts";
 
-async function timeScan(file) {
+async function timeScan(file, bin = BIN) {
   const started = performance.now();
-  const child = spawnChild(BIN, ["scan", "-f", file], { env: environment(), stdio: ["ignore", "ignore", "inherit"] });
+  const child = spawnChild(bin, ["scan", "-f", file], { env: environment(), stdio: ["ignore", "ignore", "inherit"] });
   let peakMiB = 0;
   const sampler = setInterval(() => {
     try {
@@ -29,13 +29,13 @@ async function timeScan(file) {
   };
 }
 
-export async function scanDump(folder, size) {
+export async function scanDump(folder, size, bin) {
   const file = join(folder, "dump.yaml");
   writeFileSync(file, "apiVersion: v1\nitems:\n");
   for (let index = 0; index < size; index++)
     appendFileSync(file, dump(dumpItemsOf(index), { noRefs: true, noArrayIndent: true, lineWidth: -1 }));
   appendFileSync(file, "kind: List\n");
-  return timeScan(file).finally(() => rmSync(file));
+  return timeScan(file, bin).finally(() => rmSync(file));
 }
 
 export const scanSmallFile = () => timeScan(recordingPath("healthy-session-jobs"));

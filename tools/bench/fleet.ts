@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import pLimit from "p-limit";
 import { Recording } from "../lab/recordings.ts";
 
@@ -8,6 +9,8 @@ const [RESOURCE, DEPLOYMENT, POD] = ["FlinkDeployment", "Deployment", "Pod"].map
 );
 
 export const placeOf = (index) => ({ namespace: `team-${index % NAMESPACES}`, name: `pipeline-${index}` });
+
+const jobIdOf = (index) => `a${index.toString(16).padStart(31, "0")}`;
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
@@ -30,7 +33,7 @@ function resourceOf(index) {
   const status = {
     ...RESOURCE.status,
     observedGeneration: 1,
-    jobStatus: { ...RESOURCE.status.jobStatus, state: "RUNNING", jobId: `a${index.toString(16).padStart(31, "0")}` },
+    jobStatus: { ...RESOURCE.status.jobStatus, state: "RUNNING", jobId: jobIdOf(index) },
     reconciliationStatus: {
       state: "DEPLOYED",
       reconciliationTimestamp: Date.now() + 1000,
@@ -103,6 +106,36 @@ export async function deleteMember(api, index) {
   await api.delete("flinkdeployments", namespace, name);
   await api.delete("deployments", namespace, name);
   for (const { metadata } of eventsOf(index)) await api.delete("events", namespace, metadata.name);
+}
+
+const STARTED_AT = Date.now();
+const RECORDED_CHECKPOINTS = JSON.parse(
+  readFileSync(new URL("../../test/fixtures/rest/checkpoints.json", import.meta.url), "utf8"),
+);
+
+/** Flink's REST API for every member: a job that completes a checkpoint every ten seconds. */
+export function answerAsHealthyJob(request, response) {
+  const [, , name, , , last] = request.url.split("/");
+  const jobId = jobIdOf(Number(name.split("-")[1]));
+  if (request.url.endsWith("/overview"))
+    return response.end(JSON.stringify({ jobs: [{ jid: jobId, state: "RUNNING" }] }));
+  if (request.url.endsWith("/config")) return response.end(JSON.stringify({ interval: 10_000 }));
+  if (last !== "checkpoints") return response.end("{}");
+  const { counts, latest } = RECORDED_CHECKPOINTS;
+  const id = 1 + Math.floor((Date.now() - STARTED_AT) / 10_000);
+  const completed = {
+    ...latest.completed,
+    id,
+    latest_ack_timestamp: Date.now(),
+    external_path: `s3://flink-state/checkpoints/${jobId}/chk-${id}`,
+  };
+  response.end(
+    JSON.stringify({
+      ...RECORDED_CHECKPOINTS,
+      counts: { ...counts, completed: id, total: id },
+      latest: { ...latest, completed },
+    }),
+  );
 }
 
 export async function growFleet(api, from, to) {

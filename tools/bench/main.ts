@@ -1,16 +1,48 @@
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
+import { incidentCrd } from "../demo/sample-week.ts";
 import { ControlPlane } from "../lab/control-plane.ts";
 import { JobManagers } from "../lab/job-managers.ts";
 import { CONTROL_PLANE_PROGRAMS, installPrograms, withSetupErrors } from "../lab/programs.ts";
+import { releasedCommand } from "../lab/released.ts";
 import { scanDump, scanSmallFile } from "./dumps.ts";
-import { growFleet } from "./fleet.ts";
+import { answerAsHealthyJob, growFleet } from "./fleet.ts";
+import { massOutage } from "./outage.ts";
+import { reportOnIncidents } from "./report.ts";
 import { burst, churn, idle, quiet, underLoad } from "./scenarios.ts";
+import { searchStorage } from "./storage.ts";
 
 const { values } = parseArgs({
-  options: { sizes: { type: "string", default: "50,500,5000" }, "churn-minutes": { type: "string", default: "10" } },
+  options: {
+    size: { type: "string", default: "5000" },
+    "churn-minutes": { type: "string", default: "30" },
+    only: { type: "string" },
+  },
 });
-const sizes = values.sizes.split(",").map(Number);
+const size = Number(values.size);
+
+/** In this order, since the outage leaves the fleet broken. */
+const SCENARIOS = {
+  scan: async ({ plane }) => ({
+    small: await scanSmallFile(),
+    large: await scanDump(plane.home, size),
+    released: await scanDump(plane.home, size, releasedCommand()),
+  }),
+  storage: searchStorage,
+  orphans: (bench) => quiet(bench, size),
+  idle: async (bench) => ({ daemon: await idle(bench), released: await idle(bench, releasedCommand()) }),
+  load: (bench) => underLoad(bench, size),
+  burst,
+  churn: (bench) => churn(bench, size, Number(values["churn-minutes"])),
+  outage: (bench) => massOutage(bench, size),
+  report: reportOnIncidents,
+};
+const WITHOUT_FLEET = ["scan", "storage", "report"];
+const chosen = values.only?.split(",") ?? Object.keys(SCENARIOS);
+if (!(size >= 1000) || chosen.some((name) => !SCENARIOS[name])) {
+  console.error(`--size must be at least 1000, and --only a list from: ${Object.keys(SCENARIOS).join(", ")}`);
+  process.exit(2);
+}
 const show = (title, result) => console.log(`${title}: ${JSON.stringify(result)}`);
 
 await withSetupErrors(async () => {
@@ -23,23 +55,12 @@ await withSetupErrors(async () => {
   });
   // Thousands of ReplicaSets and pods that no rule caches would only keep the cores busy.
   const bench = { plane: await ControlPlane.start({ controllers: "" }), jobManagers: await JobManagers.start() };
-  bench.jobManagers.fallback = { checkpoint: "s3://flink-state/checkpoints/0123456789abcdef0123456789abcdef/chk-1234" };
+  bench.jobManagers.fallback = answerAsHealthyJob;
+  await bench.plane.api.create("customresourcedefinitions", undefined, incidentCrd());
   process.once("SIGINT", () => bench.plane.stop().then(() => process.exit(130)));
   try {
-    show("scan of a small file", await scanSmallFile());
-    for (const [index, size] of sizes.entries()) {
-      show(`${size}: scan`, await scanDump(bench.plane.home, size));
-      await growFleet(bench.plane.api, sizes[index - 1] ?? 0, size);
-      show(`${size}: orphans`, await quiet(bench, size));
-      if (index === 0 || size === sizes.at(-1)) show(`${size}: idle`, await idle(bench));
-    }
-    const size = sizes.at(-1);
-    if (size >= 500) {
-      show(`${size}: orphans under load`, await underLoad(bench, size));
-      show(`${size}: 500 orphans at once`, await burst(bench));
-    }
-    const minutes = Number(values["churn-minutes"]);
-    if (minutes > 0) show(`${size}: churn`, await churn(bench, size, minutes));
+    if (chosen.some((name) => !WITHOUT_FLEET.includes(name))) await growFleet(bench.plane.api, 0, size);
+    for (const [name, run] of Object.entries(SCENARIOS)) if (chosen.includes(name)) show(name, await run(bench));
   } finally {
     bench.jobManagers.stop();
     await bench.plane.stop();

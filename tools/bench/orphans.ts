@@ -53,7 +53,7 @@ export async function measureLatency(plane, indexes, during = async () => {}) {
     .sort((a, b) => a - b);
   finished.abort();
   const rank = (share) => Math.round(sorted[Math.ceil(sorted.length * share) - 1] * 10) / 10;
-  return { medianMs: rank(0.5), p99Ms: rank(0.99), ...(await alongside) };
+  return { medianMs: rank(0.5), p99Ms: rank(0.99), slowestMs: rank(1), ...(await alongside) };
 }
 
 /** Creating them takes the API server seconds, so the contender is frozen meanwhile and meets them all at once. */
@@ -74,7 +74,7 @@ export function serverTimes(plane, user, since) {
   const requests = plane.requestsBy(user).filter(({ at }) => at > since);
   const medianOf = (verb, resource) => {
     const times = requests
-      .filter((each) => each.verb === verb && each.resource === resource)
+      .filter((each) => each.verb === verb && each.resource === resource && !each.name?.includes("-store-"))
       .map(({ tookMs }) => tookMs);
     return times.sort((a, b) => a - b)[Math.floor(times.length / 2)];
   };

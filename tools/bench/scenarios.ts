@@ -4,7 +4,7 @@ import { cpuSecondsOf, memoryOf, startBaseline, startDaemon } from "./contenders
 import { createMember, deleteMember, deploymentOf, placeOf } from "./fleet.ts";
 import { measureBurst, measureLatency, serverTimes } from "./orphans.ts";
 
-const range = (from, count) => Array.from({ length: count }, (_, index) => from + index);
+export const range = (from, count) => Array.from({ length: count }, (_, index) => from + index);
 const CONTENDERS = { daemon: startDaemon, baseline: startBaseline };
 const USERS = { daemon: "remediator", baseline: "operator" };
 const UPDATES_PER_SECOND = 200;
@@ -15,7 +15,7 @@ async function forEachContender(measure) {
   return results;
 }
 
-async function whileRunning(started, measure) {
+export async function whileRunning(started, measure) {
   const contender = await started;
   try {
     return { ...(await measure(contender)), peakMiB: memoryOf(contender.process.pid, "VmHWM") };
@@ -104,28 +104,29 @@ export function burst(bench) {
     whileRunning(start(bench), async (contender) => {
       const started = Date.now();
       const result = await measureBurst(plane, range(0, 500), contender);
-      if (name !== "daemon") return result;
-      const ledgerWrites = plane
-        .requestsBy("remediator")
-        .filter(({ at, verb, resource }) => at > started && verb === "update" && resource === "configmaps").length;
-      await sleep(5000);
-      return { ...result, ledgerWrites, ledgerKiB: Math.round((await contender.metric("ledger_bytes")) / 1024) };
+      const isLedgerWrite = ({ at, verb, name }) =>
+        at > started && verb === "update" && name === "flink-remediator-ledger";
+      return name === "daemon"
+        ? { ...result, ledgerWrites: plane.requestsBy("remediator").filter(isLedgerWrite).length }
+        : result;
     }),
   );
 }
 
-/** Longer than a sweep and a round of checkpoints. */
-export function idle(bench) {
-  return whileRunning(startDaemon(bench), async () => {
-    await sleep(3000);
-    const started = Date.now();
+/** The second minute of a healthy fleet, which holds a sweep and a round of samples. */
+export function idle(bench, bin) {
+  return whileRunning(startDaemon(bench, undefined, { bin }), async ({ process: { pid } }) => {
+    // The first round also learns and stores where each job keeps its checkpoints.
+    await sleep(65_000);
+    const [started, cpuBefore] = [Date.now(), cpuSecondsOf(pid)];
     await sleep(62_000);
+    const cores = Math.round(((cpuSecondsOf(pid) - cpuBefore) / 62) * 100) / 100;
     const requests = {};
     for (const { at, verb, resource, stage } of bench.plane.requestsBy("remediator")) {
       const key = verb === "watch" ? "watch" : `${verb} ${resource}`;
       if (at > started && (verb !== "watch" || stage === "ResponseStarted")) requests[key] = (requests[key] ?? 0) + 1;
     }
-    return { requestsIn62Seconds: requests };
+    return { cores, residentMiB: memoryOf(pid, "VmRSS"), requestsIn62Seconds: requests };
   });
 }
 
