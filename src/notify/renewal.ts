@@ -14,7 +14,9 @@ const CHECK_EVERY = 250;
 const BATCH_SIZE = 100;
 
 export interface RenewalOptions {
-  store: Pick<Store, "tables" | "problem">;
+  store: Pick<Store, "tables">;
+  /** Why the store cannot be used, where people should hear of that. */
+  storeProblem(): string | undefined;
   /** Every destination, this one included. */
   channels: readonly Channel[];
   onTry(destination: string, failure: Failure | undefined): void;
@@ -105,7 +107,7 @@ export class Renewal {
   }
 
   #lastingTrouble(): Transition[] {
-    const { problem: detail } = this.options.store;
+    const detail = this.options.storeProblem();
     if (detail === undefined) return [];
     const trouble: Transition = {
       id: "",

@@ -14,7 +14,13 @@ async function setUp(t, filters = {}) {
   const lead = () => {
     const [channel, leading] = [channelTo(destination), new AbortController()];
     const onTry = (_, failure) => failure && failures.push(failure);
-    const running = new Renewal(channel, { store, channels: [channel], onTry, renewEveryMs: 200 }).run(leading.signal);
+    const running = new Renewal(channel, {
+      store,
+      storeProblem: () => store.problem,
+      channels: [channel],
+      onTry,
+      renewEveryMs: 200,
+    }).run(leading.signal);
     const stop = () => leading.abort() ?? running;
     t.onTestFinished(stop);
     return stop;

@@ -38,6 +38,14 @@ const CASES = {
       labels: { pod: "b" },
     },
   ],
+  FlinkRemediatorBlindSpot: [
+    {
+      series: { [`blind_spots{${on("a")}, watch="pods", namespace="shop"}`]: "1x20 stale" },
+      quiet: [14, 22],
+      fires: [16],
+      labels: { namespace: "shop" },
+    },
+  ],
   FlinkRemediatorLedgerUnusable: [
     {
       series: { [`ledger_ok{${on("a")}}`]: "1x10 0x10 stale", [`ledger_ok{${on("b")}}`]: "_x24 0x5 1x5" },

@@ -24,6 +24,13 @@ groups:
         annotations:
           summary: A replica's watches are out of sync.
           description: Its /readyz names the watches, and its log gives the cause.
+      - alert: FlinkRemediatorBlindSpot
+        expr: max by (cluster, namespace, exported_namespace, job) (flink_remediator_blind_spots) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Part of the cluster cannot be read.
+          description: Jobs that are down there may go unnoticed. The log names the watch and the cause.
       - alert: FlinkRemediatorLedgerUnusable
         expr: max by (cluster, namespace, job) (max_over_time(flink_remediator_ledger_ok[3m])) == 0
         for: 2m

@@ -121,12 +121,15 @@ export class Metrics implements Reporter {
       [{ version: VERSION, mode: config.mode }, 1],
     ]);
     this.#gauge("leader", "1 while this replica holds the Lease.", [], () => flag(role() === "leader"));
-    this.#gauge("ready", "1 while every watch is in sync.", [], () => flag(cluster.staleWatches.length === 0));
+    this.#gauge("ready", "1 while /readyz answers 200.", [], () => flag(cluster.staleWatches.length === 0));
     this.#gauge("watch_age_seconds", "Since a watch last heard from the API server.", ["watch"], () =>
       [...cluster.lastContacts].map(([watch, at]) => [
         { watch },
         at > 0 ? (Date.now() - at) / SECOND : process.uptime(),
       ]),
+    );
+    this.#gauge("blind_spots", "1 for each watch that cannot be read.", ["watch", "namespace"], () =>
+      cluster.blindSpots.map(({ watch, namespace = "" }) => [{ watch, namespace }, 1]),
     );
     this.#gauge("resident_memory_bytes", "The process's resident memory.", [], () => [[{}, process.memoryUsage.rss()]]);
     this.#gauge("queue_depth", "Resources that wait to be reconciled.", [], () => [[{}, queueDepth()]]);

@@ -52,7 +52,11 @@ export function notifying(parts: DaemonParts): Service {
   );
   const sending = { store, channels, ...deliveryReports(parts, metrics) };
   const outbox: Outbox = new Outbox(sending);
-  const renewals = channels.filter(({ sink }) => sink.feed === "state").map((channel) => new Renewal(channel, sending));
+  // A replica that may only watch was never meant to store anything.
+  const storeProblem = () => (parts.role() === "leader" ? store.problem : undefined);
+  const renewals = channels
+    .filter(({ sink }) => sink.feed === "state")
+    .map((channel) => new Renewal(channel, { ...sending, storeProblem }));
   const noteChange = (): void => {
     for (const renewal of renewals) renewal.noteChange();
   };

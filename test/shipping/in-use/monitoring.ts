@@ -50,7 +50,8 @@ export function testMonitoring(newWorld) {
       series,
       values: `${Number(value).toFixed(3)}x10`,
     }));
-    const series = samples.map((sample) => sample.series);
+    // A daemon that can read everything has no series of this gauge.
+    const series = [...samples.map((sample) => sample.series), ...matches(text, /^# TYPE (\w+_blind_spots) /gm)];
     t.expect([...TARGETS, ...ALERTS].flatMap((query) => unknownsIn(query, series))).toEqual([]);
 
     const hasData = ({ expr }) => ({
