@@ -10,7 +10,7 @@ const FLAGS = {
   kubeconfig: ["--kubeconfig <file>", "the kubeconfig to use, as for kubectl"],
   context: ["--context <name>", "the kubeconfig's context to use"],
   config: ["--config <file>", "a config file, YAML or JSON"],
-  stateNamespace: ["--state-namespace <name>", "where the Lease and the ledger are"],
+  stateNamespace: ["--state-namespace <name>", "where the Lease and the store are"],
   restUrl: ["--flink-rest-url <template>", "Flink's REST API, with {name}, {namespace} and {port}"],
   operatorVersion: ["--operator-version <version>", "the operator's release, if it cannot be found"],
   namespace: ["-n, --namespace <name>", "the resource's namespace (default: the context's)"],
@@ -21,7 +21,9 @@ const FLAGS = {
 export async function runProgram(argv: string[]): Promise<number> {
   let exitCode = OK;
   const program = new Command("flink-remediator")
-    .description("Finds Flink resources that the Flink Kubernetes Operator has left stuck, and fixes them safely.")
+    .description(
+      "Says why a Flink job is down or at risk, restores lost jobs, and safely fixes what the operator has left stuck.",
+    )
     .version(VERSION)
     .exitOverride()
     .configureOutput({
@@ -58,14 +60,14 @@ export async function runProgram(argv: string[]): Promise<number> {
     .option("--cluster-name <name>", "the cluster's name in alerts");
   add(
     "scan",
-    "list what is stuck, in a cluster or in dumps; changes nothing",
+    "list what is down, stuck or at risk, in a cluster or in dumps; changes nothing",
     ["config", ...cluster, "restUrl", "operatorVersion"],
     async () => (await import("./scan.ts")).scanCommand,
   )
     .option("-f, --filename <path>", "a dump, a folder of dumps, or - for standard input; may be repeated", collect)
     .option("--complete", "the dumps hold every kind of the documented command, so a missing kind is absent")
     .option("--save <file>", "also write a redacted dump of all that was read")
-    .option("--now <time>", "judge as of this time, such as 2026-12-25T05:00:00Z")
+    .option("--now <time>", "evaluate as of this time, such as 2026-12-25T05:00:00Z")
     .addOption(namespaces())
     .addOption(output());
   add(
@@ -103,7 +105,7 @@ export async function runProgram(argv: string[]): Promise<number> {
   ).option("--rule <rule>", "take back the last fix by this rule");
   add(
     "status",
-    "show the leader, the stops, open incidents and our changes",
+    "show the leader, what holds fixes, open incidents and our changes",
     [...state],
     async () => (await import("./status.ts")).status,
   )
