@@ -162,12 +162,14 @@ export class Informer<T> {
   }
 
   #noteContact(): void {
-    if (this.#overtaken && !this.hasSynced) return;
-    this.lastContact = Date.now();
     // After an outage, a copy may hold objects that are gone until the new list is whole.
-    if (this.#overtaken && !this.isFresh) return;
+    const wasFresh = this.isFresh;
+    if (this.#overtaken && !wasFresh) return;
+    this.lastContact = Date.now();
     this.#freshUntil = this.lastContact + this.options.timeoutMs + WATCH_GRACE;
-    if (!this.#overtaken) this.#enter("synced");
+    // Nothing was acted on while the copy was stale, so its return is news even if no request failed.
+    if (!wasFresh && this.state === "synced") this.options.onState("synced");
+    else if (!this.#overtaken) this.#enter("synced");
   }
 
   /** Returns how long to wait before the next try. */

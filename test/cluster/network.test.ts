@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "vitest";
@@ -58,7 +59,10 @@ describe.concurrent("a network that misbehaves", () => {
     world.jobManagers.set(world.namespace, "gone", { jobs: { "48faf463340187a8acfc2b7324a5bf02": "RUNNING" } });
     await createStuckJob(world, "job");
     await daemon.announces({ transition: "opened", name: "job", verdict: "fix" });
-    await t.expect.poll(() => world.jobManagers.requests.length).toBeGreaterThan(1);
+    // A second fresh read shows that the first one stopped the fix.
+    await t.expect
+      .poll(() => network.requests.filter(({ line }) => /flinkdeployments\/gone$/.test(line)).length)
+      .toBeGreaterThan(1);
     t.expect(world.writes()).toEqual([]);
   });
 
@@ -226,6 +230,7 @@ describe.concurrent("blind spots", () => {
       ].map((found) => (isUnknown(found) ? "unknown" : found?.name));
     t.expect(seen(other)).toEqual(["unknown", "unknown"]);
     const running = new AbortController();
+    setMaxListeners(0, running.signal);
     world.onEnd(() => running.abort() ?? client.close());
     void cluster.run(running.signal);
     await t.expect.poll(() => seen(other)).toEqual(["a", "a"]);
