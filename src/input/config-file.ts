@@ -1,5 +1,5 @@
 import { type ErrorCode, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments } from "yaml";
-import { FENCE, isPrompt, Refusal, refuseUnlessText, YAML_MISTAKES } from "./hints.ts";
+import { FENCE, isPrompt, plainText, Refusal, YAML_MISTAKES } from "./hints.ts";
 import { MEBIBYTE, readText } from "./read.ts";
 
 export interface ConfigFile {
@@ -22,8 +22,8 @@ const OTHER_MISTAKE = "invalid YAML: check the indentation, and put quotes aroun
 
 /** Reads YAML or JSON, as large as a ConfigMap can hold. No line is skipped: it might have been meant as a setting. */
 export async function readConfigFile(path: string): Promise<ConfigFile> {
-  const { file, text } = await readText(path, MEBIBYTE);
-  refuseUnlessText(file, text);
+  const { file, text: written } = await readText(path, MEBIBYTE);
+  const text = plainText(file, written);
   const lineCounter = new LineCounter();
   const documents = parseAllDocuments(text, { lineCounter, merge: true, prettyErrors: false, logLevel: "error" });
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
@@ -32,6 +32,8 @@ export async function readConfigFile(path: string): Promise<ConfigFile> {
   if (text.includes("\ufffd")) throw refusal(text.indexOf("\ufffd"), "not UTF-8 text; save the file as UTF-8");
   const pasted = [...text.matchAll(/^\S.{0,200}/gm)].find(([line]) => FENCE.test(line) || isPrompt(line));
   if (pasted) throw refusal(pasted.index, "a shell prompt or a Markdown fence; keep only the settings");
+  const noBreakSpace = text.search(/^[ -]{0,80}([\w./-]{1,80}:)?\u00a0/m);
+  if (noBreakSpace !== -1) throw refusal(noBreakSpace, YAML_MISTAKES.noBreakSpace);
   const [mistake] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
   if (mistake) throw refusal(mistake.pos[0], MISTAKES[mistake.code] ?? OTHER_MISTAKE);
   const [document, second] = documents.filter(({ contents }) => !isScalar(contents) || contents.value !== null);

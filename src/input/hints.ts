@@ -36,11 +36,13 @@ export const explainSystemError =
     throw new Refusal({ file }, SYSTEM_CAUSES[code] ?? `cannot be read (${code})`);
   };
 
-export function refuseUnlessText(file: string, text: string): void {
+/** Refuses what is not plain text. YAML takes a lone carriage return for a line break, so it becomes one. */
+export function plainText(file: string, text: string): string {
   if (text.includes("\0")) {
     throw new Refusal({ file }, "compressed or binary data, or UTF-16 with no byte order mark; save it as UTF-8 text");
   }
   if (text.includes("\u001b")) throw new Refusal({ file }, "terminal colour codes; save the output without colour");
+  return text.replace(/\r\r\n|\r(?!\n)/g, "\n");
 }
 
 // The patterns below take one line, without its indentation.
@@ -61,6 +63,7 @@ export const isPrompt = (line: string): boolean => PROMPTS.some((prompt) => prom
 const OTHER_KUBECTL_OUTPUT: [RegExp, string][] = [
   [/^Name:\s+\S+$/, "this is the output of kubectl describe, which leaves out fields that are needed"],
   [/^(NAMESPACE|NAME|LAST SEEN)(\s+[A-Z][A-Z()/-]*)+$/, "this is a table from kubectl, not the objects themselves"],
+  [/^\/\//, "JSON does not allow comments"],
   [/^No resources found/, "kubectl found no resources, and was not asked for YAML or JSON"],
   [
     /^(kubectl(\.exe)? : )?(Error from server|error: |The connection to the server |Unable to connect to the server|E\d{4} \d\d:\d\d:\d\d)/,

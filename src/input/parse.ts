@@ -10,8 +10,8 @@ import {
   isPrompt,
   NO_KIND,
   type Place,
+  plainText,
   Refusal,
-  refuseUnlessText,
   withDumpAdvice,
   YAML_MISTAKES,
 } from "./hints.ts";
@@ -72,9 +72,8 @@ class Source {
   #line = { number: 0, start: 0, end: -1 };
 
   constructor({ file, text }: TextFile) {
-    refuseUnlessText(file, text);
     this.file = file;
-    this.text = text.replace(/\r\r\n|\r(?!\n)/g, "\n");
+    this.text = plainText(file, text);
   }
 
   /** Counts on from the previous call, so it is cheap while offsets grow. */

@@ -40,7 +40,7 @@ const BROKEN_INPUT: [string, Content, string][] = [
   ["an alias with no anchor", `${items}    uid: *SECRET\nkind: List\n`, "file:6: a YAML alias with no anchor"],
   ["no-break spaces", `${pod}\u00a0\u00a0uid: SECRET\n`, "file:5: no-break spaces"],
   ["a no-break space after a key", `${pod}status:\n  phase:\u00a0SECRET\n`, "file:6: no-break spaces"],
-  ["a comment before JSON", `// SECRET\n${jsonList('"metadata": {}')}`, "file:1: not a Kubernetes object"],
+  ["a comment before JSON", `// SECRET\n${jsonList('"metadata": {}')}`, "file:1: JSON does not allow comments"],
   ["an open fence", `Look:\n\`\`\`\n${pod}`, "file:2: this Markdown fence is never closed"],
   ["a duplicate key in an item", `${items}    name: b\nkind: List\n`, "file:6: duplicate key"],
   ["a duplicate key after the items", `${items}kind: List\nkind: List\n`, "file:7: duplicate key"],
