@@ -204,8 +204,11 @@ describe.concurrent("blind spots", () => {
     await daemon.announces({ transition: "acted", name: "a" });
     const cause = t.expect.stringContaining('cannot list resource "flinkdeployments"');
     t.expect(daemon.lines).toContainEqual(t.expect.objectContaining({ namespace: other.namespace, cause }));
+    const blindSpots = () => daemon.metric("blind_spots", { namespace: other.namespace });
+    t.expect(await blindSpots()).toBeGreaterThan(0);
     await other.grant();
     await daemon.announces({ transition: "acted", name: "b" });
+    await t.expect.poll(blindSpots).toBe(0);
   });
 
   test("what a blind watch left behind is unknown, neither present nor gone", async (t) => {
