@@ -13,14 +13,6 @@ function blueGreen(s) {
   }
 }
 
-function imagePull(s) {
-  Object.assign(s.status, {
-    jobManagerDeploymentStatus: "ERROR",
-    error: '{"message":"Back-off pulling image","additionalMetadata":{"reason":"ImagePullBackOff"}}',
-  });
-  s.status.jobStatus.state = "RECONCILING";
-}
-
 describe.each([0, 6 * HOUR, 3 * DAY])("%d ms later, nothing is reported for", (later) => {
   test.each([
     [
@@ -55,8 +47,7 @@ describe.each([0, 6 * HOUR, 3 * DAY])("%d ms later, nothing is reported for", (l
         s.operator = "1.10";
       },
     ],
-    ["an image that cannot be pulled", application, imagePull],
-    ["a job in CREATED", application, (s) => (s.status.jobStatus.state = "CREATED")],
+    ["a job on Flink 2", () => new Scene("healthy-flink-2"), () => {}],
     ["two jobs in a blue/green transition", application, blueGreen],
     [
       "a generation that operator 1.10 never observes",

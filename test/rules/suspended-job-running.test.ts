@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { HOUR, MINUTE } from "../../src/base/duration.ts";
+import { isCured } from "./inside.ts";
 import { cases, Scene } from "./scene.ts";
 
 const RULE = "suspended-job-running";
@@ -14,12 +15,20 @@ cases(RULE, start, [
   ["REST shows it under a new id", (s) => (s.rest = { other: "RESTARTING" }), "alert", "other as RESTARTING"],
   ["the status says RUNNING too", (s) => (s.status.jobStatus.state = "RUNNING"), "alert"],
   [
-    "the suspend is under five minutes old",
-    (s) => s.at(s.status.reconciliationStatus.reconciliationTimestamp, 4 * MINUTE),
+    "the suspend is under three minutes old",
+    (s) => s.at(s.status.reconciliationStatus.reconciliationTimestamp, 2 * MINUTE),
     "waiting",
   ],
   ["REST shows it FINISHED", (s) => (s.rest = { [s.jobId]: "FINISHED" }), "quiet"],
-  ["REST does not answer", (s) => (s.rest = undefined), "quiet"],
+  ["REST does not answer, and a TaskManager came after the suspend", (s) => (s.rest = undefined), "alert", "new TaskManagers"],
+  [
+    "REST does not answer, and there is no TaskManager",
+    (s) => {
+      s.rest = undefined;
+      s.remove(({ kind, metadata }) => kind === "Pod" && metadata.labels.component === "taskmanager");
+    },
+    "quiet",
+  ],
   ["the JobManager is gone", (s) => s.drop("Deployment"), "quiet"],
   [
     "the suspend is still to be carried out",
@@ -30,16 +39,27 @@ cases(RULE, start, [
   ["it is being deleted", (s) => s.delete(), "cluster-stuck-terminating"],
 ]);
 
-test("counts its five minutes from when the job came back, and is critical", async () => {
+test("counts its three minutes from when the job came back, and is critical", async () => {
   const s = start();
   const { rest } = s;
   s.rest = {};
   const idle = await s.evaluate(new Map());
   Object.assign(s, { rest, now: s.now + HOUR });
   const { waiting, firstSeen } = await s.evaluate(idle.firstSeen);
-  expect(waiting.until).toBe(s.now + 5 * MINUTE);
+  expect(waiting.until).toBe(s.now + 3 * MINUTE);
   s.at(waiting.until);
   expect((await s.evaluate(firstSeen)).finding.rule).toMatchObject({ id: RULE, severity: "critical" });
+});
+
+test.each([
+  ["REST shows it running", () => {}, false],
+  ["REST does not answer", (s) => (s.rest = undefined), false],
+  ["REST shows it CANCELED", (s) => (s.rest = { [s.jobId]: "CANCELED" }), true],
+  ["the JobManager is gone", (s) => s.drop("Deployment"), true],
+])("is it over when %s", async (_, edit, expected) => {
+  const s = start();
+  edit(s);
+  expect(await isCured(RULE, s)).toBe(expected);
 });
 
 describe("a session job", () => {

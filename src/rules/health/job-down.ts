@@ -11,7 +11,7 @@ import { isJobManager } from "../causes/pod-clues.ts";
 import type { Context, Diagnosis, Rule, Tuning } from "../rule.ts";
 import { alert, unknown } from "../shared/diagnoses.ts";
 import { askable, describeState, isDown, JOB_KINDS, outageTiming } from "./outage.ts";
-import { describeStableVersion, withPendingChange } from "./versions.ts";
+import { describeStableVersion, duringUpgrade } from "./versions.ts";
 
 const THRESHOLDS = { startMinutes: 10, restoreMinutes: 45 };
 
@@ -68,7 +68,7 @@ async function diagnose(
       `Read the JobManager's log: ${JOBMANAGER_LOG}`,
     ),
   });
-  return withPendingChange(diagnosis, resource, context);
+  return duringUpgrade(diagnosis, resource, context);
 }
 
 const withoutCluster = (job: FlinkResource): Diagnosis => ({

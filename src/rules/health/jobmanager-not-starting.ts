@@ -9,7 +9,7 @@ import { PODS } from "../causes/known-causes.ts";
 import { isJobManager, troublesOf } from "../causes/pod-clues.ts";
 import type { Context, Diagnosis, Rule } from "../rule.ts";
 import { describeState, isDown, outageTiming } from "./outage.ts";
-import { describeStableVersion, withPendingChange } from "./versions.ts";
+import { describeStableVersion, duringUpgrade } from "./versions.ts";
 
 export const jobManagerNotStarting: Rule = {
   id: "jobmanager-not-starting",
@@ -50,5 +50,5 @@ async function diagnose(resource: FlinkResource, context: Context): Promise<Diag
     investigation,
     { cause: "unknown", advice: adviceFor(resource, `Look at its pod: ${PODS}`) },
   );
-  return withPendingChange(diagnosis, resource, context);
+  return duringUpgrade(diagnosis, resource, context);
 }

@@ -2,23 +2,26 @@ import runbook from "../../../runbooks/redeploy-loop.md";
 import { MINUTE } from "../../base/duration.ts";
 import { newest, type OperatorEvent, repeatsSince } from "../../flink/events.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
-import { endedByItself, isWanted } from "../../flink/state.ts";
+import { isWanted } from "../../flink/state.ts";
 import { isUnknown } from "../../flink/unknown.ts";
 import { adviceFor } from "../causes/causes.ts";
 import { alertWithCause, investigate } from "../causes/investigate.ts";
 import { RESOURCE } from "../causes/known-causes.ts";
 import type { Context, Diagnosis, Rule } from "../rule.ts";
 import { knownEvents } from "../shared/history.ts";
-import { describeState, isClusterDown, isUp, JOB_KINDS } from "./outage.ts";
+import { describeState, isDown, JOB_KINDS } from "./outage.ts";
 import { describeSpecChange, describeStableVersion, lastSpecChange } from "./versions.ts";
 
 const THRESHOLDS = { deployments: 3, windowMinutes: 15 };
 const QUIET = 5 * MINUTE;
 /** The warnings after which the operator deploys again. */
-const TRIGGERS = ["Error", "ClusterDeploymentException", "RestartUnhealthyJob", "RecoverDeployment"];
+const TRIGGERS = ["Error", "ClusterDeploymentException", "RestartUnhealthyJob"];
 
+/** An object that "already exists" is missing-loop's. */
 const triggersOf = (resource: FlinkResource, context: Context): OperatorEvent[] =>
-  knownEvents(resource, context).filter(({ warning, reason }) => warning && TRIGGERS.includes(reason));
+  knownEvents(resource, context).filter(
+    ({ warning, reason, message }) => warning && TRIGGERS.includes(reason) && !message.includes("already exists"),
+  );
 
 const isQuiet = (triggers: OperatorEvent[], { now }: Context): boolean => now - (newest(triggers)?.lastAt ?? 0) > QUIET;
 
@@ -31,18 +34,14 @@ export const redeployLoop: Rule = {
   runbook,
   permissions: [],
 
-  detect(resource, context, { after, thresholds }) {
-    const triggers = triggersOf(resource, context);
-    if (isQuiet(triggers, context) || !isWanted(resource) || isClusterDown(resource, context)) return undefined;
+  detect(resource, context, { thresholds }) {
+    // A try that runs for a while keeps the incident open through isCured.
+    if (!isDown(resource, context)) return undefined;
     const { deployments, windowMinutes } = { ...THRESHOLDS, ...thresholds };
     const from = context.now - windowMinutes * MINUTE;
-    const recent = triggers.filter(({ lastAt }) => lastAt >= from);
-    const since = Math.min(...recent.map(({ firstAt }) => firstAt));
-    // A few tries that then succeed are no loop.
-    const hasLasted = (newest(recent)?.lastAt ?? 0) - since >= after;
-    const hasFinished = resource.jobState === "FINISHED" && !resource.error && endedByItself(resource, context.cache);
-    if (repeatsSince(recent, from) < deployments || (!hasLasted && isUp(resource)) || (resource.job && hasFinished))
-      return undefined;
+    const triggers = triggersOf(resource, context).filter(({ lastAt }) => lastAt >= from);
+    if (isQuiet(triggers, context) || repeatsSince(triggers, from) < deployments) return undefined;
+    const since = Math.min(...triggers.map(({ firstAt }) => firstAt));
     return { since, diagnose: () => diagnose(resource, context, from, deployments) };
   },
 
@@ -68,7 +67,7 @@ async function diagnose(
       `The operator's Events count ${repeatsSince(submits, 0)} deployments`,
       change && describeSpecChange(change),
       describeState(resource),
-      !isUp(resource) && describeStableVersion(resource),
+      describeStableVersion(resource),
     ],
     await investigate(resource, context),
     { cause: "unknown", advice: adviceFor(resource, `The Events say why each try ends: ${RESOURCE}`) },

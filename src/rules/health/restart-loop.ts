@@ -10,7 +10,7 @@ import { JOBMANAGER_LOG } from "../causes/known-causes.ts";
 import type { Context, Diagnosis, Rule, Tuning } from "../rule.ts";
 import { knownEvents } from "../shared/history.ts";
 import { askable, describeState, JOB_KINDS } from "./outage.ts";
-import { withPendingChange } from "./versions.ts";
+import { duringUpgrade } from "./versions.ts";
 
 const THRESHOLDS = { restarts: 5, windowMinutes: 15, quietMinutes: 5 };
 /** Flink's default strategy waits up to a minute between restarts. */
@@ -106,5 +106,5 @@ async function diagnose(job: FlinkResource, context: Context, tuning: Tuning): P
     await investigate(job, context),
     { cause: "unknown", advice: adviceFor(job, `The exception is in the JobManager's log: ${JOBMANAGER_LOG}`) },
   );
-  return { ...withPendingChange(diagnosis, job, context), since: hasLasted ? firstAt : undefined };
+  return { ...duringUpgrade(diagnosis, job, context), since: hasLasted ? firstAt : undefined };
 }

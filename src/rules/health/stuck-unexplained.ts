@@ -1,5 +1,6 @@
 import runbook from "../../../runbooks/stuck-unexplained.md";
 import { MINUTE } from "../../base/duration.ts";
+import { FLINK_KINDS } from "../../flink/names.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { isDeleting, isSuspended } from "../../flink/state.ts";
 import { adviceFor } from "../causes/causes.ts";
@@ -13,7 +14,7 @@ const FAILING_STATES = ["FAILED", "FAILING", "RESTARTING"];
 
 export const stuckUnexplained: Rule = {
   id: "stuck-unexplained",
-  kinds: [...JOB_KINDS, "FlinkStateSnapshot"],
+  kinds: FLINK_KINDS,
   after: 15 * MINUTE,
   severity: "warning",
   runbook,
@@ -40,7 +41,7 @@ const isJobFailing = ({ job, jobState }: FlinkResource): boolean =>
 
 function isFailing(resource: FlinkResource): boolean {
   const { kind, job, jobState, jobManagerStatus, error } = resource;
-  if (kind === "FlinkStateSnapshot" || isSuspended(resource)) return false;
+  if (!JOB_KINDS.some((each) => each === kind) || isSuspended(resource)) return false;
   if (error || isJobFailing(resource) || jobManagerStatus === "ERROR") return true;
   return (
     jobManagerStatus === "MISSING" &&

@@ -11,6 +11,7 @@ import { isJobManager, logClue, podClues, replicaSetClues } from "../causes/pod-
 import type { Context, Diagnosis, Rule } from "../rule.ts";
 import { unknown } from "../shared/diagnoses.ts";
 import { askable, describeState, isDown, JOB_KINDS, outageTiming } from "./outage.ts";
+import { duringUpgrade } from "./versions.ts";
 
 const START_TIME = 10 * MINUTE;
 
@@ -67,7 +68,7 @@ async function diagnose(
     { cause: "no-slots", advice: explainText("NoResourceAvailableException", job)?.advice ?? [] },
   );
   // A batch job gets by with the slots that it has.
-  return counts?.running ? { ...diagnosis, severity: "warning" } : diagnosis;
+  return duringUpgrade(counts?.running ? { ...diagnosis, severity: "warning" } : diagnosis, job, context);
 }
 
 /** In native mode the JobManager creates the pods, and only its log says why it could not. */

@@ -22,7 +22,7 @@ export function pendingChange(resource: FlinkResource, context: Context): Operat
 }
 
 /** Adds to the finding of a job that is down that the change which may cure it is not being deployed. */
-export function withPendingChange(diagnosis: Diagnosis, resource: FlinkResource, context: Context): Diagnosis {
+function withPendingChange(diagnosis: Diagnosis, resource: FlinkResource, context: Context): Diagnosis {
   const change = resource.job && pendingChange(resource, context);
   if (!change || context.now - change.lastAt < MINUTE) return diagnosis;
   const advice = adviceFor(
@@ -35,6 +35,21 @@ export function withPendingChange(diagnosis: Diagnosis, resource: FlinkResource,
     advice: [...(diagnosis.advice ?? []), ...advice],
   };
 }
+
+/** While the other child of a blue/green deployment runs, nothing is down. */
+function withRunningSibling(diagnosis: Diagnosis, resource: FlinkResource, { cache }: Context): Diagnosis {
+  const { namespace, blueGreenParent } = resource;
+  const sibling = (blueGreenParent ? ["blue", "green"] : [])
+    .map((colour) => cache.resource({ kind: "FlinkDeployment", namespace, name: `${blueGreenParent}-${colour}` }))
+    .find((child) => child?.jobState === "RUNNING" && child.uid !== resource.uid);
+  if (!sibling) return diagnosis;
+  const line = `${sibling.name}, the other child of blue/green deployment ${blueGreenParent}, is RUNNING`;
+  return { ...diagnosis, severity: "warning", evidence: [...diagnosis.evidence, line] };
+}
+
+/** Adds what an upgrade that is under way means for a job that is down. */
+export const duringUpgrade = (diagnosis: Diagnosis, resource: FlinkResource, context: Context): Diagnosis =>
+  withRunningSibling(withPendingChange(diagnosis, resource, context), resource, context);
 
 export function describeSpecChange({ message, lastAt }: OperatorEvent): string {
   // After a first deployment the operator remembers the mode as stateless, whatever the spec said.
@@ -57,10 +72,10 @@ export function describeRunningVersion({ releases }: FlinkResource): string | un
 }
 
 /** What a job that is down has to go back to, where its version has changed. */
-export function describeStableVersion({ releases }: FlinkResource): string | undefined {
+export function describeStableVersion({ releases, reconciliationState }: FlinkResource): string | undefined {
   if (!releases?.stable) return undefined;
   const [stable, wanted] = [describeRelease(releases.stable), describeRelease(releases.wanted)];
-  return stable === wanted
-    ? undefined
-    : `No version runs now. The spec asks for ${wanted}; the last stable one was ${stable}`;
+  if (stable === wanted) return undefined;
+  const rollback = reconciliationState?.startsWith("ROLL") ? ", which the operator has gone back to" : "";
+  return `The spec asks for ${wanted}. The last stable version was ${stable}${rollback}`;
 }
