@@ -27,6 +27,7 @@ describe("redact", () => {
     `<password>${SECRET}</password>`,
     `eyJhbGciOiJIUzI1NiJ9.${SECRET}.c2ln`,
     `-----BEGIN PRIVATE KEY-----\nMIIE\n${SECRET}\n-----END PRIVATE KEY-----`,
+    `Diff: Spec[flinkConfiguration.s3.secret-key : null -> ${SECRET}])`,
     `password="${SECRET}`,
   ])("hides the credential in %s, also inside JSON, which stays JSON", (text) => {
     expect(redact(text)).not.toContain(SECRET);

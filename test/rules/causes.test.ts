@@ -9,7 +9,8 @@ const JOB = { kind: "FlinkSessionJob", namespace: "team", name: "job", clusterNa
 
 /** Model-labelled: one message of each kind. */
 const MESSAGES = {
-  "out-of-memory": "Pod terminated, container termination statuses: [flink-main-container(exitCode=137, reason=OOMKilled)]",
+  "out-of-memory":
+    "Pod terminated, container termination statuses: [flink-main-container(exitCode=137, reason=OOMKilled)]",
   "jvm-memory": "java.lang.OutOfMemoryError: Metaspace",
   "memory-config": "IllegalConfigurationException: JobManager memory configuration failed: Sum of configured sizes",
   evicted: "Evicted: The node was low on resource: ephemeral-storage.",
@@ -25,7 +26,8 @@ const MESSAGES = {
   "filesystem-plugin": "Could not find a file system implementation for scheme 'gs'.",
   "incompatible-state": "StateMigrationException: The new state serializer must not be incompatible with the old",
   "ha-files-missing": "java.io.FileNotFoundException: s3://b/ha/submittedJobGraph0a1b",
-  "checkpoint-missing": "The main method caused an error -> Cannot find checkpoint or savepoint file/directory 's3://b/x'",
+  "checkpoint-missing":
+    "The main method caused an error -> Cannot find checkpoint or savepoint file/directory 's3://b/x'",
   "ha-metadata-missing": "HA metadata not available to restore from last state.",
   "checkpoint-directory": "Latest checkpoint not externally addressable, Manual restore required.",
   "missing-class": "The main method caused an error -> Could not find any factory for identifier 'kafka'",
@@ -34,7 +36,8 @@ const MESSAGES = {
   certificate: "javax.net.ssl.SSLHandshakeException: PKIX path validation failed",
   "storage-access": "AmazonS3Exception: Access Denied (Service: Amazon S3; Status Code: 403)",
   "checkpoint-timeout": "Checkpoint expired before completing.",
-  "connector-unreachable": "org.apache.kafka.common.errors.TimeoutException: Timeout expired while fetching topic metadata",
+  "connector-unreachable":
+    "org.apache.kafka.common.errors.TimeoutException: Timeout expired while fetching topic metadata",
   "invalid-spec": "IllegalConfigurationException: Unknown state backend",
   "main-failed": "The main method caused an error: null",
   "probe-failed": "Liveness probe failed: connection refused",
@@ -83,7 +86,11 @@ describe("a log", () => {
     ["prefers an error to a later warning", `12:00 ERROR x\n${TRACE}\n12:01 WARN y\na.b.ShutdownException: z`, CHAIN],
     ["in JSON", JSON.stringify({ level: "ERROR", error: { stack_trace: TRACE } }), CHAIN],
     ["that begins inside a trace", "\tat a.B\nCaused by: a.b.InnerError: why", ["a.b.InnerError: why"]],
-    ["of a JVM that never started", "Error: Could not find or load main class X", ["Error: Could not find or load main class X"]],
+    [
+      "of a JVM that never started",
+      "Error: Could not find or load main class X",
+      ["Error: Could not find or load main class X"],
+    ],
     ["with no exception", "12:00 INFO RECEIVED SIGNAL 15", []],
   ])("%s", (_, log, chain) => expect(exceptionInLog(log)).toEqual(chain));
 });

@@ -23,7 +23,11 @@ test("the recorded failure names the storage, and the last checkpoint", async ()
 });
 
 cases(RULE, start, [
-  ["they have failed for a minute", (s) => s.at(s.answers.checkpoints.latest.completed.latest_ack_timestamp, MINUTE), "waiting"],
+  [
+    "the last one completed a minute ago",
+    (s) => s.at(s.answers.checkpoints.latest.completed.latest_ack_timestamp, MINUTE),
+    "quiet",
+  ],
   ["REST cannot be asked", loseRest, "quiet"],
   ["the sampler has no doubt about it", (s) => (s.lookups.isSuspect = () => false), "quiet"],
   ["the job takes no checkpoints", (s) => (s.lookups.checkpointStats = async () => undefined), "quiet"],

@@ -60,7 +60,10 @@ export function addTaskManager(s, status, createdAt = s.now) {
 
 /** Replaces Flink's exception history with failures that came so many seconds ago. */
 export function failedAgo(s, seconds, stacktrace = "java.lang.ArithmeticException: poisoned record") {
-  s.answers.exceptions.exceptionHistory.entries = seconds.map((ago) => ({ timestamp: s.now - ago * SECOND, stacktrace }));
+  s.answers.exceptions.exceptionHistory.entries = seconds.map((ago) => ({
+    timestamp: s.now - ago * SECOND,
+    stacktrace,
+  }));
 }
 
 export function isCured(id, s) {

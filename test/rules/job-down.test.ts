@@ -54,7 +54,11 @@ describe("a job that the operator has lost sight of", () => {
       (s) => (podOf(s).status.containerStatuses[0].state = { running: { startedAt: formatTime(s.now - MINUTE) } }),
       "quiet",
     ],
-    ["an upgrade has just deployed it", (s) => (s.status.reconciliationStatus.reconciliationTimestamp = s.now), "waiting"],
+    [
+      "an upgrade has just deployed it",
+      (s) => (s.status.reconciliationStatus.reconciliationTimestamp = s.now),
+      "waiting",
+    ],
   ]);
 });
 
@@ -78,7 +82,8 @@ describe("a session cluster's outage", () => {
     s.now += HOUR;
     s.status.jobManagerDeploymentStatus = "DEPLOYING";
     s.drop("Pod");
-    for (const { status } of s.all("FlinkSessionJob")) Object.assign(status, { error: "timeout", jobStatus: { state: "RECONCILING" } });
+    for (const { status } of s.all("FlinkSessionJob"))
+      Object.assign(status, { error: "timeout", jobStatus: { state: "RECONCILING" } });
     return s;
   }
 

@@ -37,7 +37,11 @@ test("a blue/green child is only a warning while its sibling runs", async () => 
 cases(RULE, crashing, [
   ["the log is not there", () => {}, "alert", "--previous"],
   ["pods cannot be read", (s) => (s.unreadable = ["pods"]), "alert", "Unknown: pods is forbidden"],
-  ["it was deployed a minute ago", (s) => s.at(s.status.reconciliationStatus.reconciliationTimestamp, MINUTE), "waiting"],
+  [
+    "it was deployed a minute ago",
+    (s) => s.at(s.status.reconciliationStatus.reconciliationTimestamp, MINUTE),
+    "waiting",
+  ],
 ]);
 
 describe("while the operator says only DEPLOYING", () => {
@@ -60,7 +64,11 @@ describe("while the operator says only DEPLOYING", () => {
       "alert",
       'secret "tls" not found',
     ],
-    ["it waited for a node, and has one", (s) => addWarning(s, podOf(s), "FailedScheduling", "0/3 nodes are available"), "quiet"],
+    [
+      "it waited for a node, and has one",
+      (s) => addWarning(s, podOf(s), "FailedScheduling", "0/3 nodes are available"),
+      "quiet",
+    ],
     [
       "a quota refuses the pod",
       (s) => {

@@ -25,18 +25,22 @@ cases(RULE, start, [
   ["the handshake fails", restFails("tls"), "alert"],
   ["the connection is refused", restFails("unreachable"), "alert"],
   ["REST was not asked", (s) => (s.lookups = {}), "alert", "a dump cannot show"],
-  ["the pod has only just become Ready", (s) => s.at(readiness(s).lastTransitionTime, MINUTE), "waiting"],
+  ["the pod has only just become Ready", (s) => s.at(readiness(s).lastTransitionTime, 2 * MINUTE + 10 * SECOND), "waiting"],
   ["REST answers us", (s) => (s.rest = {}), "jobmanager-unreachable"],
   ["the pod is not Ready", (s) => (readiness(s).status = "False"), "job-down"],
   ["the pod is being deleted", (s) => (podOf(s).metadata.deletionTimestamp = formatTime(s.now)), "job-down"],
   ["pods cannot be read", (s) => (s.unreadable = ["pods"]), "job-down"],
   ["the operator has an error to show", (s) => (s.status.error = "timeout"), "job-down"],
   ["the job is suspended", (s) => (s.spec.job.state = "suspended"), "quiet"],
-  ["it is being deleted", (s) => s.delete(), "cluster-stuck-terminating"],
+  ["it is being deleted", (s) => {
+s.delete();
+s.now += 10 * MINUTE;
+}, "cluster-stuck-terminating"],
 ]);
 
 test("a pod that has long been Ready does not date the fault", async () => {
   const s = start();
+  s.config = { rules: { "jobmanager-not-starting": { mode: "off" } } };
   const { finding, waiting } = await s.evaluate(new Map());
   expect([finding, waiting.until]).toEqual([undefined, s.now + 3 * MINUTE]);
 });
@@ -45,8 +49,14 @@ describe("with a standby", () => {
   function withStandby(leaderIp) {
     const s = start();
     const first = podOf(s);
-    const second = s.add("Pod", { ...first.metadata, name: "second", uid: "second" }, { status: { ...first.status, podIP: "10.0.0.2" } });
-    s.get("ConfigMap", "ledger-cluster-config-map").data = { "org.apache.flink.k8s.leader.restserver": `id,http://${leaderIp}:8081` };
+    const second = s.add(
+      "Pod",
+      { ...first.metadata, name: "second", uid: "second" },
+      { status: { ...first.status, podIP: "10.0.0.2" } },
+    );
+    s.get("ConfigMap", "ledger-cluster-config-map").data = {
+      "org.apache.flink.k8s.leader.restserver": `id,http://${leaderIp}:8081`,
+    };
     return { s, second };
   }
 

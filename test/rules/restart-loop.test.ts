@@ -13,6 +13,7 @@ function seenRunning() {
   s.status.jobStatus.state = "RUNNING";
   s.now += HOUR;
   s.drop("Event");
+  s.config = { rules: { "checkpoints-failing": { mode: "off" } } };
   return s;
 }
 
@@ -37,11 +38,12 @@ describe("a job that is seen RUNNING", () => {
       "four failures, with a lower threshold",
       (s) => {
         failedAgo(s, every(60, 4));
-        s.config = { rules: { [RULE]: { thresholds: { restarts: 3 } } } };
+        s.config.rules[RULE] = { thresholds: { restarts: 3 } };
       },
       "alert",
     ],
-    ["one failover's burst", (s) => failedAgo(s, every(8, 7)), "quiet"],
+    ["one failover's burst", (s) => failedAgo(s, every(8, 7)), "waiting"],
+    ["that burst, two minutes on", (s) => failedAgo(s, every(8, 7, 120)), "quiet"],
     ["restarts that have stopped", (s) => failedAgo(s, every(30, 8, 200)), "quiet"],
     [
       "the failures came before the last deployment",
@@ -95,7 +97,11 @@ describe("a job that is seen RUNNING", () => {
 test("says that a corrected spec is not being deployed", async () => {
   const s = start();
   s.metadata.generation += 1;
-  s.addEvent("SpecChanged", "UPGRADE change(s) detected (Diff: Spec[image : a:1 -> a:2, job.args.0 : x -> hunter2])", s.now - 2 * MINUTE);
+  s.addEvent(
+    "SpecChanged",
+    "UPGRADE change(s) detected (Diff: Spec[image : a:1 -> a:2, job.args.0 : x -> hunter2])",
+    s.now - 2 * MINUTE,
+  );
   const { evidence, advice } = await s.finding();
   expect(evidence.at(-1)).toContain("image from a:1 to a:2, job.args.0. That upgrade has not been deployed");
   expect(advice.at(-1)).toContain("savepointRedeployNonce");

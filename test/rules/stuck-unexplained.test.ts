@@ -12,7 +12,12 @@ function start() {
 const failing = (state, ago) => (s) => Object.assign(s.status.jobStatus, { state, updateTime: String(s.now - ago) });
 
 cases(RULE, start, [
-  ["a running job keeps an error", (s) => (s.status.error = "outer -> disk on fire"), "alert", "failing: disk on fire."],
+  [
+    "a running job keeps an error",
+    (s) => (s.status.error = "outer -> disk on fire"),
+    "alert",
+    "failing: disk on fire.",
+  ],
   ["job-down is off, and the job has been FAILED for 15 minutes", failing("FAILED", 15 * MINUTE), "alert", "FAILED"],
   ["a second less", failing("FAILED", 15 * MINUTE - SECOND), "waiting"],
   [
@@ -32,7 +37,12 @@ cases(RULE, start, [
     "alert",
     "boom",
   ],
-  ["the JobManager stays missing", (s) => (s.status.jobManagerDeploymentStatus = "MISSING"), "alert", "JobManager MISSING"],
+  [
+    "the JobManager stays missing",
+    (s) => (s.status.jobManagerDeploymentStatus = "MISSING"),
+    "alert",
+    "JobManager MISSING",
+  ],
   [
     "a foreign finalizer holds the deletion",
     (s) => {
@@ -47,6 +57,7 @@ cases(RULE, start, [
     "a suspended job has an error",
     (s) => {
       s.spec.job.state = "suspended";
+      s.drop("Deployment");
       s.status.error = "boom";
     },
     "quiet",

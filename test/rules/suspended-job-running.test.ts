@@ -20,7 +20,12 @@ cases(RULE, start, [
     "waiting",
   ],
   ["REST shows it FINISHED", (s) => (s.rest = { [s.jobId]: "FINISHED" }), "quiet"],
-  ["REST does not answer, and a TaskManager came after the suspend", (s) => (s.rest = undefined), "alert", "new TaskManagers"],
+  [
+    "REST does not answer, and a TaskManager came after the suspend",
+    (s) => (s.rest = undefined),
+    "alert",
+    "new TaskManagers",
+  ],
   [
     "REST does not answer, and there is no TaskManager",
     (s) => {
@@ -36,7 +41,10 @@ cases(RULE, start, [
     "quiet",
   ],
   ["the job is being resumed", (s) => (s.spec.job.state = "running"), "quiet"],
-  ["it is being deleted", (s) => s.delete(), "cluster-stuck-terminating"],
+  ["it is being deleted", (s) => {
+s.delete();
+s.now += 10 * MINUTE;
+}, "cluster-stuck-terminating"],
 ]);
 
 test("counts its three minutes from when the job came back, and is critical", async () => {

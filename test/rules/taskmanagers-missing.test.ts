@@ -12,13 +12,16 @@ const REFUSAL =
   "Message: Forbidden!Configured service account doesn't have access. Service account may have been revoked. " +
   'pods "clicks-taskmanager-1-1" is forbidden: exceeded quota: team-quota, requested: cpu=1';
 
-test.each(["taskmanagers-missing", "taskmanagers-missing-after-timeout"])("%s finds the quota in the log", async (name) => {
-  const s = withRest(name, "clicks");
-  addLog(s, "current", REFUSAL);
-  const finding = await s.finding();
-  expect(finding).toMatchObject({ rule: { id: RULE }, severity: "critical", cause: "quota" });
-  expect(finding.reason).toContain("team-quota");
-});
+test.each(["taskmanagers-missing", "taskmanagers-missing-after-timeout"])(
+  "%s finds the quota in the log",
+  async (name) => {
+    const s = withRest(name, "clicks");
+    addLog(s, "current", REFUSAL);
+    const finding = await s.finding();
+    expect(finding).toMatchObject({ rule: { id: RULE }, severity: "critical", cause: "quota" });
+    expect(finding.reason).toContain("team-quota");
+  },
+);
 
 cases(RULE, start, [
   ["the log cannot be read", () => {}, "alert", "Unknown: the dump does not hold the log"],

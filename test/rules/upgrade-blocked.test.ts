@@ -40,7 +40,8 @@ describe("with no error", () => {
       "the new spec is invalid",
       (s) => {
         s.drop("Event");
-        s.status.error = '{"type":"org.apache.flink.kubernetes.operator.exception.ValidationException","message":"Bad slots"}';
+        s.status.error =
+          '{"type":"org.apache.flink.kubernetes.operator.exception.ValidationException","message":"Bad slots"}';
         s.addEvent("ValidationError", "Bad slots", s.now - 4 * MINUTE, { type: "Warning" });
       },
       "alert",

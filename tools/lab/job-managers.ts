@@ -19,7 +19,10 @@ export class JobManagers {
     return self;
   }
 
-  /** `behaviour` is `{ jobs: { ID: STATE }, checkpoint: PATH }`, a request handler, "hang", or undefined for down. */
+  /**
+   * `behaviour` is `{ jobs: { ID: STATE }, checkpoint: PATH }`, a request handler, "hang", or undefined for down.
+   * The first may also have `exceptions()`, which lists a job's failures, and `statistics(usual)` for its checkpoints.
+   */
   set(namespace, name, behaviour) {
     this.#clusters.set(`${namespace}/${name}`, behaviour);
   }
@@ -36,13 +39,17 @@ export class JobManagers {
         JSON.stringify({ jobs: Object.entries(behaviour.jobs ?? {}).map(([jid, state]) => ({ jid, state })) }),
       );
     }
+    if (path.at(-1) === "config") return response.end(JSON.stringify({ interval: 60_000, timeout: 600_000 }));
+    if (path.at(-1).startsWith("exceptions"))
+      return response.end(JSON.stringify({ exceptionHistory: { entries: behaviour.exceptions?.() ?? [] } }));
     const { latest } = RECORDED_CHECKPOINTS;
     const completed = behaviour.checkpoint && {
       ...latest.completed,
       external_path: behaviour.checkpoint,
       latest_ack_timestamp: Date.now(),
     };
-    response.end(JSON.stringify({ ...RECORDED_CHECKPOINTS, latest: { ...latest, completed } }));
+    const statistics = { ...RECORDED_CHECKPOINTS, latest: { ...latest, completed } };
+    response.end(JSON.stringify(behaviour.statistics?.(statistics) ?? statistics));
   }
 
   stop() {

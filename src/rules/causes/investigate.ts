@@ -1,4 +1,4 @@
-import { formatTime, MINUTE } from "../../base/duration.ts";
+import { formatTime, MINUTE, SECOND } from "../../base/duration.ts";
 import { newest } from "../../flink/events.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { exceptionChain, quoteChain } from "../../flink/root-cause.ts";
@@ -86,9 +86,10 @@ export async function gatherClues(
   context: Context,
   known?: OrUnknown<Pod[]>,
 ): Promise<Lead[]> {
-  const { kind, namespace, clusterName, reconciledAt, jobState } = resource;
-  // An upgrade that keeps failing renews its timestamp just after each warning.
-  const from = Math.max(reconciledAt - MINUTE, jobState === "RUNNING" ? lastStartedAt(resource, context) : 0);
+  const { kind, namespace, clusterName, reconciledAt, reconciliationState } = resource;
+  // An upgrade that keeps failing renews its timestamp just after each warning. Events are dated to the second.
+  const slack = reconciliationState === "DEPLOYED" ? SECOND : MINUTE;
+  const from = Math.max(reconciledAt - slack, lastStartedAt(resource, context));
   const fromOperator = operatorClues(resource, context, from);
   if (kind !== "FlinkDeployment" && kind !== "FlinkSessionJob") return fromOperator;
   const pods = known ?? (await context.lookups.pods(namespace, clusterName));

@@ -20,8 +20,9 @@ export const jobManagerNotStarting: Rule = {
   permissions: [],
 
   detect(resource, context) {
-    // A JobManager that crashes in a loop passes through every other status.
-    if (!isDown(resource, context) || resource.jobManagerStatus === "MISSING") return undefined;
+    // A JobManager that crashes in a loop passes through all three.
+    const isStarting = ["DEPLOYING", "DEPLOYED_NOT_READY", "ERROR"].includes(resource.jobManagerStatus ?? "");
+    if (!isStarting || !isDown(resource, context)) return undefined;
     return { ...outageTiming(resource, context), diagnose: () => diagnose(resource, context) };
   },
 };
@@ -37,8 +38,7 @@ async function diagnose(resource: FlinkResource, context: Context): Promise<Diag
   const isError = resource.jobManagerStatus === "ERROR";
   // One JobManager is enough, whatever ails a standby or an evicted predecessor.
   const cannotStart = jobManagers.every((pod) => isFailing(pod) || pod.isPending);
-  if (!isError && (!cannotStart || (resource.jobManagerStatus === "READY" && !jobManagers.some(isFailing))))
-    return undefined;
+  if (!isError && !cannotStart) return undefined;
   const leads = await gatherClues(resource, context, isUnknown(pods) ? pods : jobManagers);
   const investigation = conclude(leads, resource);
   // A pod that is still being created is in trouble only if something says so.

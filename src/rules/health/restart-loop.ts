@@ -1,6 +1,7 @@
 import runbook from "../../../runbooks/restart-loop.md";
 import { formatTime, MINUTE, SECOND } from "../../base/duration.ts";
 import { type ClusterEvent, repeatsSince, stateReportedBy } from "../../flink/events.ts";
+import type { Failures } from "../../flink/job-reports.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { hasEnded } from "../../flink/state.ts";
 import { isUnknown } from "../../flink/unknown.ts";
@@ -71,17 +72,27 @@ async function failureEvents(job: FlinkResource, context: Context): Promise<Clus
   return isUnknown(exceptions) || exceptions.length === 0 ? restartEvents(job, context) : exceptions;
 }
 
-async function findRestarts(job: FlinkResource, context: Context, from: number): Promise<Restarts | undefined> {
+function fromHistory({ entries, isFull }: Failures, from: number): Restarts | undefined {
+  const times = entries.map(({ at }) => at).filter((at) => at >= from);
+  const [count, firstAt, lastAt] = [times.length, times.at(-1), times[0]];
+  if (firstAt === undefined || lastAt === undefined) return undefined;
+  const isCutOff = isFull && count === entries.length;
+  const evidence = `Flink's REST API shows ${isCutOff ? "at least " : ""}${count} failures from ${formatTime(firstAt)} to ${formatTime(lastAt)}`;
+  return { count, firstAt, lastAt, isCutOff, evidence };
+}
+
+async function findRestarts(job: FlinkResource, context: Context, from: number, enough: number): Promise<Restarts | undefined> {
   const target = askable(job, context);
   const failures = target && (await context.lookups.failures(target.cluster, target.jobId));
-  if (failures && !isUnknown(failures)) {
-    const times = failures.entries.map(({ at }) => at).filter((at) => at >= from);
-    const [count, firstAt, lastAt] = [times.length, times.at(-1), times[0]];
-    if (firstAt === undefined || lastAt === undefined) return undefined;
-    const isCutOff = failures.isFull && count === failures.entries.length;
-    const evidence = `Flink's REST API shows ${isCutOff ? "at least " : ""}${count} failures from ${formatTime(firstAt)} to ${formatTime(lastAt)}`;
-    return { count, firstAt, lastAt, isCutOff, evidence };
-  }
+  if (!failures || isUnknown(failures)) return fromEvents(job, context, from);
+  const known = fromHistory(failures, from);
+  // The history starts again with each JobManager, and may be set to be short. Events then reach further back.
+  if (!known || known.count < 2 || known.count >= enough || known.count < failures.entries.length) return known;
+  const reported = await fromEvents(job, context, from);
+  return reported && reported.count > known.count ? reported : known;
+}
+
+async function fromEvents(job: FlinkResource, context: Context, from: number): Promise<Restarts | undefined> {
   const events = (await failureEvents(job, context)).filter(({ lastAt }) => lastAt >= from);
   if (events.length === 0) return undefined;
   const began = events.reduce((first, { firstAt }) => Math.min(first, firstAt), context.now);
@@ -91,20 +102,20 @@ async function findRestarts(job: FlinkResource, context: Context, from: number):
 }
 
 async function diagnose(job: FlinkResource, context: Context, tuning: Tuning): Promise<Diagnosis | undefined> {
-  const restarts = await findRestarts(job, context, windowStart(job, context, tuning));
+  const enough = { ...THRESHOLDS, ...tuning.thresholds }.restarts;
+  const restarts = await findRestarts(job, context, windowStart(job, context, tuning), enough);
   if (!restarts) return undefined;
   const { count, firstAt, lastAt, isCutOff } = restarts;
-  const pause = (lastAt - firstAt) / Math.max(1, count - 1);
-  const hasStopped = context.now - lastAt > Math.max(MIN_PAUSE, 3 * pause);
-  // One lost TaskManager can cause a burst of failures, so they have to go on for `after`.
-  const hasLasted = lastAt - firstAt >= tuning.after;
-  const areEnough = count >= { ...THRESHOLDS, ...tuning.thresholds }.restarts;
-  if (hasStopped || !(isCutOff || (areEnough && hasLasted))) return undefined;
+  const span = lastAt - firstAt;
+  const longestPause = Math.max(isCutOff ? MIN_PAUSE / 3 : MIN_PAUSE, (3 * span) / Math.max(1, count - 1));
+  if (context.now - lastAt > longestPause || (count < enough && !isCutOff)) return undefined;
+  // One lost TaskManager can cause a burst of failures, so only the time for which they went on counts towards `after`.
+  const since = span >= tuning.after ? firstAt : isCutOff ? undefined : context.now - span;
   const diagnosis = alertWithCause(
     "The job restarts in a loop",
     [restarts.evidence, describeState(job)],
     await investigate(job, context),
     { cause: "unknown", advice: adviceFor(job, `The exception is in the JobManager's log: ${JOBMANAGER_LOG}`) },
   );
-  return { ...duringUpgrade(diagnosis, job, context), since: hasLasted ? firstAt : undefined };
+  return { ...duringUpgrade(diagnosis, job, context), since };
 }
