@@ -47,7 +47,10 @@ describe.concurrent("seeing inside jobs", () => {
     t.expect(daemon.audit()).toEqual([]);
 
     answer(LOOPING);
-    t.expect(await daemon.announces({ rule: "restart-loop" })).toMatchObject({ cause: "connector-auth", severity: "critical" });
+    t.expect(await daemon.announces({ rule: "restart-loop" })).toMatchObject({
+      cause: "connector-auth",
+      severity: "critical",
+    });
     await t.expect.poll(async () => (await world.ourEvents())[0]?.message).toContain("SaslAuthenticationException");
     t.expect(JSON.stringify([daemon.lines, await world.ourEvents(), await world.ledger()])).not.toContain("hunter2");
   });

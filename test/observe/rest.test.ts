@@ -26,7 +26,10 @@ beforeAll(async () => {
   const cert = readFileSync(certFile);
   server = createServer({ cert, ca: cert, key: readFileSync(keyFile), requestCert: true }, ({ url }, response) => {
     if (url.endsWith("/checkpoints")) response.writeHead(404).end('{"errors":["Checkpointing has not been enabled."]}');
-    else response.end(JSON.stringify({ jobs: [{ jid: "a", state: "RUNNING" }], exceptionHistory: { entries: [FAILURE] } }));
+    else
+      response.end(
+        JSON.stringify({ jobs: [{ jid: "a", state: "RUNNING" }], exceptionHistory: { entries: [FAILURE] } }),
+      );
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   port = String(server.address().port);

@@ -25,17 +25,26 @@ cases(RULE, start, [
   ["the handshake fails", restFails("tls"), "alert"],
   ["the connection is refused", restFails("unreachable"), "alert"],
   ["REST was not asked", (s) => (s.lookups = {}), "alert", "a dump cannot show"],
-  ["the pod has only just become Ready", (s) => s.at(readiness(s).lastTransitionTime, 2 * MINUTE + 10 * SECOND), "waiting"],
+  [
+    "the pod has only just become Ready",
+    (s) => s.at(readiness(s).lastTransitionTime, 2 * MINUTE + 10 * SECOND),
+    "waiting",
+  ],
   ["REST answers us", (s) => (s.rest = {}), "jobmanager-unreachable"],
   ["the pod is not Ready", (s) => (readiness(s).status = "False"), "job-down"],
   ["the pod is being deleted", (s) => (podOf(s).metadata.deletionTimestamp = formatTime(s.now)), "job-down"],
   ["pods cannot be read", (s) => (s.unreadable = ["pods"]), "job-down"],
   ["the operator has an error to show", (s) => (s.status.error = "timeout"), "job-down"],
   ["the job is suspended", (s) => (s.spec.job.state = "suspended"), "quiet"],
-  ["it is being deleted", (s) => {
-s.delete();
-s.now += 10 * MINUTE;
-}, "cluster-stuck-terminating"],
+  [
+    "it is being deleted",
+    (s) => {
+      s.delete();
+      s.addEvent("Cleanup", "Cleaning up FlinkDeployment", s.now + 1000);
+      s.now += 10 * MINUTE;
+    },
+    "cluster-stuck-terminating",
+  ],
 ]);
 
 test("a pod that has long been Ready does not date the fault", async () => {

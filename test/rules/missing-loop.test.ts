@@ -53,11 +53,16 @@ cases(RULE, start, [
   ["the job is suspended", (s) => application(s, { state: "suspended" }, "RECONCILING"), "quiet"],
   ["the job is FINISHED", (s) => application(s, {}, "FINISHED"), "quiet"],
   ["a session cluster shows FINISHED", (s) => (s.status.jobStatus.state = "FINISHED"), "alert"],
-  ["the resource is being deleted", (s) => {
-s.delete();
-s.now += 10 * MINUTE;
-}, "cluster-stuck-terminating"],
-  ["an owned JobManager is starting", (s) => recovering(s, "2026-12-25T04:47:31Z"), "stuck-unexplained"],
+  [
+    "the resource is being deleted",
+    (s) => {
+      s.delete();
+      s.addEvent("Cleanup", "Cleaning up FlinkDeployment", s.now + 1000);
+      s.now += 10 * MINUTE;
+    },
+    "cluster-stuck-terminating",
+  ],
+  ["an owned JobManager is starting", (s) => recovering(s, "2026-12-25T04:47:31Z"), "quiet"],
   ["the complaints go on for over a minute after it started", (s) => recovering(s, "2026-12-25T04:46:24Z"), "alert"],
 ]);
 

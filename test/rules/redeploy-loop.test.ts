@@ -36,6 +36,16 @@ cases(RULE, start, [
     },
     "job-down",
   ],
+  [
+    "a redeploy from a savepoint has left it FINISHED",
+    (s) => {
+      s.status.jobStatus.state = "FINISHED";
+      s.metadata.generation += 1;
+      s.addEvent("SpecChanged", "(Diff: Spec[job.savepointRedeployNonce : null -> 2])", s.now - 5 * MINUTE);
+    },
+    "alert",
+    "job.savepointRedeployNonce from null to 2",
+  ],
   ["the last try runs", recover, "quiet"],
 ]);
 

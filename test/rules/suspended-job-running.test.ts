@@ -41,10 +41,15 @@ cases(RULE, start, [
     "quiet",
   ],
   ["the job is being resumed", (s) => (s.spec.job.state = "running"), "quiet"],
-  ["it is being deleted", (s) => {
-s.delete();
-s.now += 10 * MINUTE;
-}, "cluster-stuck-terminating"],
+  [
+    "it is being deleted",
+    (s) => {
+      s.delete();
+      s.addEvent("Cleanup", "Cleaning up FlinkDeployment", s.now + 1000);
+      s.now += 10 * MINUTE;
+    },
+    "cluster-stuck-terminating",
+  ],
 ]);
 
 test("counts its three minutes from when the job came back, and is critical", async () => {

@@ -15,10 +15,14 @@ test("the recorded rollback says why, and which version runs", async () => {
 cases(RULE, start, [
   ["its Events have expired", (s) => s.drop("Event"), "alert", "Running now: flink:1.20"],
   ["a later spec has been deployed", (s) => (s.status.reconciliationStatus.state = "DEPLOYED"), "quiet"],
-  ["it is suspended", (s) => {
-s.spec.job.state = "suspended";
-s.drop("Deployment");
-}, "quiet"],
+  [
+    "it is suspended",
+    (s) => {
+      s.spec.job.state = "suspended";
+      s.drop("Deployment");
+    },
+    "quiet",
+  ],
   [
     "the previous version fails too",
     (s) => {

@@ -5,6 +5,7 @@ import { clusterOf, endedByItself, isDeleting, isWanted, jobManagerOf } from "..
 import { isUnknown } from "../../flink/unknown.ts";
 import type { Context, Symptom } from "../rule.ts";
 import { knownEvents, lastStartedAt } from "../shared/history.ts";
+import { pendingChange } from "./versions.ts";
 
 export const JOB_KINDS = ["FlinkDeployment", "FlinkSessionJob"] as const;
 
@@ -23,7 +24,9 @@ export function isClusterDown(resource: FlinkResource, { cache }: Context): bool
 /** Its owner wants it to run, the operator has seen it, and it neither runs nor has come to its natural end. */
 export function isDown(resource: FlinkResource, context: Context): boolean {
   if (!isWanted(resource) || !resource.hasStatus || isUp(resource) || isClusterDown(resource, context)) return false;
-  return !(resource.job && resource.jobState === "FINISHED" && endedByItself(resource, context.cache));
+  const hasFinished = resource.job && resource.jobState === "FINISHED" && endedByItself(resource, context.cache);
+  // A redeploy writes FINISHED first, and records the new spec only once it has succeeded.
+  return !hasFinished || pendingChange(resource, context) !== undefined;
 }
 
 /** The job's id and the cluster to ask about it, while that has a JobManager that answers the operator. */

@@ -81,7 +81,12 @@ function fromHistory({ entries, isFull }: Failures, from: number): Restarts | un
   return { count, firstAt, lastAt, isCutOff, evidence };
 }
 
-async function findRestarts(job: FlinkResource, context: Context, from: number, enough: number): Promise<Restarts | undefined> {
+async function findRestarts(
+  job: FlinkResource,
+  context: Context,
+  from: number,
+  enough: number,
+): Promise<Restarts | undefined> {
   const target = askable(job, context);
   const failures = target && (await context.lookups.failures(target.cluster, target.jobId));
   if (!failures || isUnknown(failures)) return fromEvents(job, context, from);
