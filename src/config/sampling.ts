@@ -8,6 +8,12 @@ const restUrl = checked(
   (template) => withPlaceholders.safeParse(template.replace(/^\{scheme\}/, "http")).success,
 );
 
+// Templates often put every value in quotes.
+const onOrOff = z.preprocess(
+  (value) => (value === "true" || value === "false" ? value === "true" : value),
+  z.boolean("must be true or false"),
+);
+
 const restTls = section({
   caFile: text.optional(),
   certFile: text.optional(),
@@ -21,6 +27,6 @@ const restTls = section({
 export const samplingShape = {
   flinkRestUrl: restUrl.optional(),
   flinkRestTls: restTls.optional(),
-  readLogs: z.boolean("must be true or false").default(true),
+  readLogs: onOrOff.default(true),
   checkpoints: section({ every: duration(100, DAY).prefault("1m"), concurrency: count(0).default(16) }).prefault({}),
 };

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { formatTime, SECOND } from "../../src/base/duration.ts";
+import { formatTime, MINUTE, SECOND } from "../../src/base/duration.ts";
 import { REST_PATHS } from "../../src/flink/job-reports.ts";
 import { exceptionInLog } from "../../src/flink/logged-exception.ts";
 import { findRule } from "../../src/rules/index.ts";
@@ -25,6 +25,13 @@ export function withRest(recording, name) {
     if (s.answers[key]) s.add("FlinkRestAnswer", { name: name + path }, { body: s.answers[key] });
   }
   return s;
+}
+
+/** The operator has been cleaning up for ten minutes. */
+export function beingDeleted(s) {
+  s.delete();
+  s.addEvent("Cleanup", "Cleaning up FlinkDeployment", s.now + SECOND);
+  s.now += 10 * MINUTE;
 }
 
 export const loseRest = (s) => s.drop("FlinkRestAnswer");

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { formatTime, MINUTE, SECOND } from "../../src/base/duration.ts";
 import { RestFailure } from "../../src/flink/insight.ts";
-import { podOf } from "./inside.ts";
+import { beingDeleted, podOf } from "./inside.ts";
 import { cases, requestsOf, Scene } from "./scene.ts";
 
 const RULE = "jobmanager-unresponsive";
@@ -36,15 +36,7 @@ cases(RULE, start, [
   ["pods cannot be read", (s) => (s.unreadable = ["pods"]), "job-down"],
   ["the operator has an error to show", (s) => (s.status.error = "timeout"), "job-down"],
   ["the job is suspended", (s) => (s.spec.job.state = "suspended"), "quiet"],
-  [
-    "it is being deleted",
-    (s) => {
-      s.delete();
-      s.addEvent("Cleanup", "Cleaning up FlinkDeployment", s.now + 1000);
-      s.now += 10 * MINUTE;
-    },
-    "cluster-stuck-terminating",
-  ],
+  ["it is being deleted", beingDeleted, "stuck-unexplained"],
 ]);
 
 test("a pod that has long been Ready does not date the fault", async () => {

@@ -1,4 +1,5 @@
 import { formatTime, MINUTE, SECOND } from "../../src/base/duration.ts";
+import { beingDeleted } from "./inside.ts";
 import { cases, Scene } from "./scene.ts";
 
 const RULE = "missing-loop";
@@ -53,15 +54,7 @@ cases(RULE, start, [
   ["the job is suspended", (s) => application(s, { state: "suspended" }, "RECONCILING"), "quiet"],
   ["the job is FINISHED", (s) => application(s, {}, "FINISHED"), "quiet"],
   ["a session cluster shows FINISHED", (s) => (s.status.jobStatus.state = "FINISHED"), "alert"],
-  [
-    "the resource is being deleted",
-    (s) => {
-      s.delete();
-      s.addEvent("Cleanup", "Cleaning up FlinkDeployment", s.now + 1000);
-      s.now += 10 * MINUTE;
-    },
-    "cluster-stuck-terminating",
-  ],
+  ["the resource is being deleted", beingDeleted, "stuck-unexplained"],
   ["an owned JobManager is starting", (s) => recovering(s, "2026-12-25T04:47:31Z"), "quiet"],
   ["the complaints go on for over a minute after it started", (s) => recovering(s, "2026-12-25T04:46:24Z"), "alert"],
 ]);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { HOUR, MINUTE } from "../../src/base/duration.ts";
-import { isCured } from "./inside.ts";
+import { beingDeleted, isCured } from "./inside.ts";
 import { cases, Scene } from "./scene.ts";
 
 const RULE = "suspended-job-running";
@@ -41,15 +41,7 @@ cases(RULE, start, [
     "quiet",
   ],
   ["the job is being resumed", (s) => (s.spec.job.state = "running"), "quiet"],
-  [
-    "it is being deleted",
-    (s) => {
-      s.delete();
-      s.addEvent("Cleanup", "Cleaning up FlinkDeployment", s.now + 1000);
-      s.now += 10 * MINUTE;
-    },
-    "cluster-stuck-terminating",
-  ],
+  ["it is being deleted", beingDeleted, "stuck-unexplained"],
 ]);
 
 test("counts its three minutes from when the job came back, and is critical", async () => {

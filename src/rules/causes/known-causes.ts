@@ -13,6 +13,11 @@ export const PODS = "kubectl describe pods -n {namespace} -l app={cluster}";
 export const JOBMANAGER_LOG = "kubectl logs -n {namespace} deployment/{cluster} --tail 200";
 export const RESOURCE = "kubectl describe -n {namespace} {resource}";
 
+export const NO_SLOTS_ADVICE = [
+  `The job has too few task slots. See why its TaskManagers do not come: ${PODS}`,
+  "Check that spec.job.parallelism fits taskmanager.numberOfTaskSlots times the TaskManagers that it can have.",
+];
+
 /** The first that matches wins, so the specific come before the general. docs/diagnosis.md lists them. */
 export const KNOWN_CAUSES: readonly KnownCause[] = [
   {
@@ -226,10 +231,7 @@ export const KNOWN_CAUSES: readonly KnownCause[] = [
     id: "no-slots",
     pattern: /NoResourceAvailableException|Could not acquire the minimum required resources/,
     isSideEffect: true,
-    advice: [
-      `The job has too few task slots. See why its TaskManagers do not come: ${PODS}`,
-      "Check that spec.job.parallelism fits taskmanager.numberOfTaskSlots times the TaskManagers that it can have.",
-    ],
+    advice: NO_SLOTS_ADVICE,
   },
   {
     id: "taskmanager-lost",

@@ -5,8 +5,9 @@ import type { FlinkResource } from "../../flink/resource.ts";
 import { isDeleting } from "../../flink/state.ts";
 import { isUnknown, type OrUnknown } from "../../flink/unknown.ts";
 import type { Pod } from "../../flink/workloads.ts";
-import { type Clue, explainText } from "../causes/causes.ts";
+import { adviceFor, type Clue } from "../causes/causes.ts";
 import { alertWithCause, conclude, exceptionClues } from "../causes/investigate.ts";
+import { NO_SLOTS_ADVICE } from "../causes/known-causes.ts";
 import { isJobManager, logClue, podClues, replicaSetClues } from "../causes/pod-clues.ts";
 import type { Context, Diagnosis, Rule } from "../rule.ts";
 import { unknown } from "../shared/diagnoses.ts";
@@ -65,7 +66,7 @@ async function diagnose(
       isUnknown(tasks) && unknown(tasks),
     ],
     conclude(leads, job),
-    { cause: "no-slots", advice: explainText("NoResourceAvailableException", job)?.advice ?? [] },
+    { cause: "no-slots", advice: adviceFor(job, ...NO_SLOTS_ADVICE) },
   );
   // A batch job gets by with the slots that it has.
   return duringUpgrade(counts?.running ? { ...diagnosis, severity: "warning" } : diagnosis, job, context);
