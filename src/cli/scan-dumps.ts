@@ -21,7 +21,10 @@ export async function openDumps(paths: string[], config: Config, isComplete = fa
   return {
     view: dump,
     savedAt: dump.saved && Date.parse(dump.saved.savedAt),
-    notes: dump.saved?.notes ?? notesOnGaps(dump, config),
+    gaps: () => dump.saved?.notes ?? notesOnGaps(dump, config),
+    caveat: dump.saved
+      ? undefined
+      : "A dump cannot show what only Flink's REST API knows, such as failing checkpoints.",
     problems: (result) => [...dump.problems, ...(dump.saved ? [] : manifestsIn(dump, result))],
   };
 }

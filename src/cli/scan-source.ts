@@ -6,8 +6,10 @@ export interface ScanSource {
   view: ClusterView;
   /** The time that a saved scan was made at. */
   savedAt?: number | undefined;
-  /** Evidence that is missing as a whole. */
-  notes: string[];
+  /** Evidence that is missing as a whole, asked after the scan. */
+  gaps(): string[];
+  /** What this kind of source never shows, to be said beside a clean result. */
+  caveat?: string | undefined;
   /** Resources that could not be evaluated. With any of these, no findings does not mean that nothing is stuck. */
   problems(result: ScanResult): string[];
   close?(): void;

@@ -36,7 +36,8 @@ export async function scanCommand(flags: ScanFlags): Promise<number> {
   const result = await scan({ ...view, now, memory: NO_MEMORY }, config).finally(() => source.close?.());
 
   const problems = [...source.problems(result), ...result.failures];
-  const notes = [...source.notes, ...notesOn(result, now)];
+  const gaps = source.gaps();
+  const notes = [...gaps, ...notesOn(result, now)];
   const { findings } = result;
   if (findings.length === 0 && problems.length > 0) {
     printAside(...problems.slice(0, 20).map((problem) => `error: ${problem}`));
@@ -46,10 +47,10 @@ export async function scanCommand(flags: ScanFlags): Promise<number> {
   else {
     for (const finding of findings)
       print(...describeFinding(finding.rule.id, finding), `  Runbook: flink-remediator explain ${finding.rule.id}`, "");
-    print(summaryOf(result, source.notes));
+    print(summaryOf(result, gaps, source.caveat));
   }
   printAside(...problems.slice(0, 20).map((problem) => `warning: ${problem}`), ...notes.map((note) => `note: ${note}`));
-  await saver?.write(view, now, source.notes);
+  await saver?.write(view, now, gaps);
   return findings.length > 0 ? DECLINED : OK;
 }
 
@@ -72,7 +73,7 @@ function toJson(finding: Finding): object {
   };
 }
 
-function summaryOf({ findings, resourceCount }: ScanResult, gaps: string[]): string {
+function summaryOf({ findings, resourceCount }: ScanResult, gaps: string[], caveat: string | undefined): string {
   const resources = plural(resourceCount, "Flink resource");
   if (findings.length > 0) return `${plural(findings.length, "finding")} among ${resources}.`;
   if (resourceCount === 0) return "There are no Flink resources here.";
@@ -81,7 +82,7 @@ function summaryOf({ findings, resourceCount }: ScanResult, gaps: string[]): str
         gaps.map((gap) => gap.replace(/\. .*/, "")),
         3,
       )}.`
-    : `Nothing is stuck among ${resources}.`;
+    : [`Nothing is stuck among ${resources}.`, caveat].filter(Boolean).join(" ");
 }
 
 function notesOn({ early, ignored }: ScanResult, now: number): string[] {

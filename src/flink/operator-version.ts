@@ -1,6 +1,3 @@
-import { Fields } from "../base/fields.ts";
-import { OPERATOR_LABEL } from "./names.ts";
-
 export interface Version {
   major: number;
   minor: number;
@@ -15,24 +12,8 @@ export const formatVersion = ({ major, minor }: Version): string => `${major}.${
 
 export const isBefore = (a: Version, b: Version): boolean => (a.major - b.major || a.minor - b.minor) < 0;
 
-export interface OperatorDeployment {
-  version: Version | undefined;
-}
-
-/** Undefined for a Deployment that is not the operator's. The version label wins over the image tag. */
-export function readOperatorDeployment(object: unknown): OperatorDeployment | undefined {
-  const deployment = new Fields(object);
-  const labels = deployment.at("metadata").at("labels").raw;
-  if (labels[OPERATOR_LABEL.key] !== OPERATOR_LABEL.value) return undefined;
-  const containers = deployment.at("spec").at("template").at("spec").list("containers");
-  const operator = containers.find(({ raw }) => raw.name === OPERATOR_LABEL.value) ?? containers[0];
-  const tag = /:([^:/@]+)(?:@.*)?$/.exec(operator?.text("image") ?? "")?.[1];
-  const label = labels["app.kubernetes.io/version"];
-  return { version: parseVersion(typeof label === "string" ? label : "") ?? parseVersion(tag ?? "") };
-}
-
 /** With several operators we cannot tell which one runs a resource, so they must agree. */
-export function agreedVersion(operators: Iterable<OperatorDeployment>): Version | undefined {
+export function agreedVersion(operators: Iterable<{ version: Version | undefined }>): Version | undefined {
   const versions = [...operators].map(({ version }) => version);
   const distinct = new Set(versions.map((version) => version && formatVersion(version)));
   return distinct.size === 1 ? versions[0] : undefined;

@@ -18,7 +18,7 @@ export class DumpCoverage {
   readonly #seen = new Set<string>();
   readonly #damaged = new Set<string>();
 
-  constructor(private readonly isComplete: boolean) {}
+  constructor(readonly isComplete: boolean) {}
 
   /** Cluster-scoped kinds have the namespace "". */
   saw(kind: string, namespace: string): void {

@@ -99,6 +99,7 @@ export class Dump implements ClusterView {
     const hasChildren = this.cache.resources().some(({ blueGreenParent }) => blueGreenParent);
     return [...DOCUMENTED_KINDS, ...(hasChildren ? (["FlinkBlueGreenDeployment"] as const) : [])]
       .filter((kind) => namespaces.some((namespace) => this.#coverage.gap(kind, namespace)))
+      .concat(!this.#coverage.isComplete && namespaces.some((name) => !this.#namespaces.has(name)) ? "Namespace" : [])
       .map((kind) => KINDS[kind].plural);
   }
 

@@ -4,6 +4,8 @@ import { FLINK_SELECTOR, OPERATOR_SELECTOR } from "../flink/names.ts";
 import { readNamespace } from "../flink/namespace.ts";
 import {
   type Operator,
+  type OperatorConfig,
+  type OperatorContainer,
   operatorConfigOf,
   readConfigFiles,
   readOperator,
@@ -13,41 +15,33 @@ import { isUnknown, type OrUnknown } from "../flink/unknown.ts";
 import type { ObjectLookups } from "../flink/view.ts";
 import { readNode, readPod, readReplicaSet } from "../flink/workloads.ts";
 import type { Reader } from "./reader.ts";
+import { Recent } from "./recent.ts";
 
+// A fault of the operator makes every resource ask the same question at once, so they share one answer.
 const SHARED_FOR = 5 * SECOND;
 
 export function objectLookups(reader: Reader, settings: { namespaces: readonly string[] }): ObjectLookups {
   const of = (namespace: string, cluster: string) => ({ namespace, labelSelector: `app=${cluster},${FLINK_SELECTOR}` });
-  const operators = sharing<OrUnknown<Operator[]>>();
-  const configs = sharing<Awaited<ReturnType<ObjectLookups["operatorConfig"]>>>();
-  const containers = sharing<Awaited<ReturnType<ObjectLookups["operatorContainers"]>>>();
+  const operators = new Recent<OrUnknown<Operator[]>>(SHARED_FOR);
+  const configs = new Recent<OrUnknown<OperatorConfig>>(SHARED_FOR);
+  const containers = new Recent<OrUnknown<OperatorContainer[]>>(SHARED_FOR);
   return {
     pods: (namespace, cluster) => reader.list("Pod", of(namespace, cluster), readPod),
     replicaSets: (namespace, cluster) => reader.list("ReplicaSet", of(namespace, cluster), readReplicaSet),
     configMap: (namespace, name) => reader.get("ConfigMap", namespace, name, readConfigMap),
     node: (name) => reader.get("Node", undefined, name, readNode),
     namespace: (name) => reader.get("Namespace", undefined, name, readNamespace),
-    operators: () => operators("", () => findOperators(reader, settings.namespaces)),
+    operators: () => operators.get("", () => findOperators(reader, settings.namespaces)),
     operatorConfig: (operator) =>
-      configs(`${operator.namespace}/${operator.name}`, async () => {
+      configs.get(`${operator.namespace}/${operator.name}`, async () => {
         const files = await reader.get("ConfigMap", operator.namespace, operator.configMap, readConfigFiles);
         return isUnknown(files) ? files : operatorConfigOf(operator, files);
       }),
     operatorContainers: ({ namespace }) =>
-      containers(namespace, async () => {
+      containers.get(namespace, async () => {
         const pods = await reader.list("Pod", { namespace, labelSelector: OPERATOR_SELECTOR }, readOperatorContainers);
         return isUnknown(pods) ? pods : pods.flat();
       }),
-  };
-}
-
-/** A fault of the operator makes every resource ask the same question at once, so they share one answer. */
-function sharing<T>(): (key: string, read: () => Promise<T>) => Promise<T> {
-  const answers = new Map<string, Promise<T>>();
-  return (key, read) => {
-    const answer = answers.get(key) ?? read().finally(() => setTimeout(() => answers.delete(key), SHARED_FOR).unref());
-    answers.set(key, answer);
-    return answer;
   };
 }
 

@@ -117,10 +117,20 @@ describe.concurrent("a saved scan", () => {
     });
 
     const [file, later] = [join(folder, "live.json"), new Date(Date.now() + 180_000).toISOString()];
-    const live = await world.run(["scan", "-o", "json", "--now", later, "--save", file]);
+    const live = await world.run(["scan", "-n", world.namespace, "-o", "json", "--now", later, "--save", file]);
     const elsewhere = await remediator(["scan", "-o", "json", "-f", file]);
     t.expect(live.stdout).toMatch(/REST API shows job \w+ as RUNNING.*watches only elsewhere/s);
     t.expect([elsewhere, statSync(file).mode & 0o777]).toEqual([live, 0o600]);
+  });
+
+  test("of a healthy cluster whose REST API is silent says so, here and elsewhere", async (t) => {
+    const world = await newWorld(t);
+    await world.replay("healthy-session-jobs");
+    const file = join(folder, "silent.json");
+    const live = await world.run(["scan", "-n", world.namespace, "--save", file]);
+    t.expect(live.stderr).toContain(`REST API gave no answer for ${world.namespace}/sess`);
+    t.expect(live.stdout).not.toContain("Nothing is stuck");
+    t.expect(await remediator(["scan", "-f", file])).toEqual(live);
   });
 
   test("that cannot be written still prints its findings, and names the file", async (t) => {

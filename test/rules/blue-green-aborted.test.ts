@@ -1,15 +1,17 @@
+import { expect, test } from "vitest";
 import { MINUTE } from "../../src/base/duration.ts";
 import { abortedTransition, recover } from "./blue-green.ts";
 import { cases, Scene } from "./scene.ts";
 
-cases("blue-green-aborted", () => new Scene("blue-green-aborted", "carts"), [
-  ["the new child's last warning tells why", (s) => (s.now += 2 * MINUTE), "alert", "Back-off pulling image"],
-]);
+test("leads with why the new child did not start", async () => {
+  const finding = await new Scene("blue-green-aborted", "carts").finding();
+  expect(finding).toMatchObject({ cause: "image-pull", causeText: expect.stringContaining("carts:2.0") });
+});
 
 cases("blue-green-aborted", abortedTransition, [
   ["the old child runs on", () => {}, "alert", "carts-blue still runs carts:1"],
   ["it quotes the operator", () => {}, "alert", "Aborting deployment 'carts-green'"],
-  ["it happened a minute ago", (s) => (s.now -= 4 * MINUTE), "waiting"],
+  ["it has just happened", (s) => (s.now -= 5 * MINUTE), "waiting"],
   [
     "the children were not read",
     (s) => s.keepOnly("FlinkBlueGreenDeployment"),

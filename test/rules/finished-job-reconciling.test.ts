@@ -284,6 +284,11 @@ describe("repair", () => {
     flip(s);
     return s;
   }, [
+    ...["STOPPED", "ABORTED"].map((state) => [
+      `our own status write was observed as ${state}`,
+      (s) => s.saw(state),
+      "fix",
+    ]),
     ["the keys were reverted", (s) => s.configure(HEALTH_CHECK, "true"), "alert", "reverted"],
     ["the note was copied from another resource", (s) => (s.metadata.uid = "copy"), "stuck-unexplained"],
     ["the note is about another job", (s) => (s.status.jobStatus.jobId = "other"), "stuck-unexplained"],

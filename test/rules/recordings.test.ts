@@ -1,6 +1,5 @@
 import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
-import { MINUTE } from "../../src/base/duration.ts";
 import { endedByItself, isHealthy } from "../../src/flink/state.ts";
 import { findEnding } from "../../src/rules/shared/ending.ts";
 import { EXPECTED, RECORDING_FOLDERS, RECORDINGS } from "../../tools/lab/recordings.ts";
@@ -21,9 +20,7 @@ test.each([
   ["blue-green-aborted", [["blue-green-aborted", "alert"]]],
   ["standalone-live-jobmanager", [["standalone-taskmanager-conflict", "alert"]]],
 ])("the recorded %s gives %j", async (name, expected) => {
-  const scene = new Scene(name);
-  if (name === "blue-green-aborted") scene.now += 2 * MINUTE;
-  const { findings } = await scene.scan();
+  const { findings } = await new Scene(name).scan();
   expect(findings.map(({ rule, verdict }) => [rule.id, verdict])).toEqual(expected);
 });
 

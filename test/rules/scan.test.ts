@@ -27,7 +27,7 @@ describe("the ignore annotation", () => {
 
   test.each([
     ["true", []],
-    ["stateless-restore-loop,snapshot-stuck-terminating", ["never"]],
+    ["snapshot-stuck-terminating", ["app", "never"]],
   ])("%j on the Namespace leaves %j, whatever a resource says", async (value, left) => {
     const s = start();
     s.annotate(IGNORE, "false");

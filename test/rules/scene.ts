@@ -9,7 +9,7 @@ import { Unknown } from "../../src/flink/unknown.ts";
 import { Dump } from "../../src/observe/dump.ts";
 import { requestFor } from "../../src/plan/request.ts";
 import { HEALTH_RULES } from "../../src/rules/health/index.ts";
-import { findRule } from "../../src/rules/index.ts";
+import { findRule, RULES } from "../../src/rules/index.ts";
 import { Recording } from "../../tools/lab/recordings.ts";
 
 export const CHECKPOINT = "s3://flink-state/checkpoints/job/chk-7";
@@ -227,7 +227,14 @@ export const requestsOf = (steps) =>
 const SYMPTOM_RULES = HEALTH_RULES.map(({ id }) => id).filter(
   (id) => !["suspended-job-running", "jobmanager-unresponsive", "missing-loop"].includes(id),
 );
-const SYMPTOMS_OFF = Object.fromEntries(SYMPTOM_RULES.map((id) => [id, { mode: "off" }]));
+
+/** The symptom rules, unless the row is about one, and the later rules that speak while the expected one waits. */
+function rulesInTheWay(rule, outcome) {
+  const ids = RULES.map(({ id }) => id);
+  const mayWait = outcome === "waiting" || ids.includes(outcome);
+  const later = mayWait ? ids.slice(Math.max(ids.indexOf(rule), ids.indexOf(outcome)) + 1) : [];
+  return [rule, outcome].some((id) => SYMPTOM_RULES.includes(id)) ? later : [...SYMPTOM_RULES, ...later];
+}
 
 export const textOf = (finding) =>
   [finding?.reason, ...(finding?.evidence ?? []), ...(finding?.advice ?? [])].join("\n");
@@ -242,13 +249,11 @@ export function cases(rule, start, rows) {
     async (_title, outcome, edit, words) => {
       const scene = await start();
       await edit(scene);
-      if (![rule, outcome].some((id) => SYMPTOM_RULES.includes(id)))
-        scene.config = { ...scene.config, rules: { ...SYMPTOMS_OFF, ...scene.config.rules } };
+      const off = Object.fromEntries(rulesInTheWay(rule, outcome).map((id) => [id, { mode: "off" }]));
+      scene.config = { ...scene.config, rules: { ...off, ...scene.config.rules } };
       const { finding, waiting } = await scene.evaluate();
-      // A later rule may speak while this one waits.
-      const first = waiting?.rule.id === rule && finding?.rule.id !== rule ? waiting : (finding ?? waiting);
-      const taker = first?.rule.id ?? "quiet";
-      expect(taker === rule ? (first.verdict ?? "waiting") : taker).toBe(outcome);
+      const taker = (finding ?? waiting)?.rule.id ?? "quiet";
+      expect(taker === rule ? (finding?.verdict ?? "waiting") : taker).toBe(outcome);
       expect(textOf(finding)).toContain(words);
       if (outcome === "alert") expect(finding.steps).toEqual([]);
     },

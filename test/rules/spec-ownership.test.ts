@@ -131,7 +131,7 @@ describe("a blue/green child", () => {
     s.annotate(IGNORE, "false");
     const parent = s.addParent({ labels: { tier: "1" } });
     expect([await blockOf(s), s.context().cache.resource(s.name).labels.tier]).toEqual([undefined, "1"]);
-    parent.metadata.annotations = { [IGNORE]: "orphan-deployment" };
+    parent.metadata.annotations = { [IGNORE]: "true" };
     expect(await blockOf(s)).toMatchObject({ isIgnored: true });
   });
 

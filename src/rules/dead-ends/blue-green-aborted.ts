@@ -1,16 +1,16 @@
 import runbook from "../../../runbooks/blue-green-aborted.md";
-import { MINUTE } from "../../base/duration.ts";
+import { SECOND } from "../../base/duration.ts";
 import { isWanted } from "../../flink/state.ts";
 import { isUnknown } from "../../flink/unknown.ts";
 import type { Rule } from "../rule.ts";
-import { blueGreenEvidence, hasGivenUp, isRunning } from "../shared/blue-green.ts";
+import { blueGreenEvidence, hasGivenUp, isRunning, withChildsCause } from "../shared/blue-green.ts";
 import { alert, explained } from "../shared/diagnoses.ts";
 
 export const blueGreenAborted: Rule = {
   id: "blue-green-aborted",
   kinds: ["FlinkBlueGreenDeployment"],
   // As long as blue-green-down, so that an outage is not first reported as the lesser fault.
-  after: 2 * MINUTE,
+  after: 30 * SECOND,
   severity: "warning",
   runbook,
   permissions: [],
@@ -23,9 +23,8 @@ export const blueGreenAborted: Rule = {
     const diagnosis = explained(
       alert(`The operator gave up a blue/green transition${still}.`, blueGreenEvidence(parent, children, context)),
       "blue-green-aborted",
-      "Find out why the new child did not become ready, from its Events and logs",
-      "Correct spec.template on the parent: the operator tries again only after a change. If the job just starts slowly, raise kubernetes.operator.bluegreen.abort.grace-period in spec.configuration",
+      "Correct what the new child's Events show, in spec.template on the parent: the operator tries again only after a change. If the job just starts slowly, raise kubernetes.operator.bluegreen.abort.grace-period in spec.configuration",
     );
-    return { since: parent.reconciledAt || undefined, diagnose: () => diagnosis };
+    return { since: parent.reconciledAt || undefined, diagnose: () => withChildsCause(diagnosis, children, context) };
   },
 };

@@ -1,16 +1,16 @@
 import runbook from "../../../runbooks/blue-green-down.md";
-import { MINUTE } from "../../base/duration.ts";
+import { SECOND } from "../../base/duration.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { isWanted } from "../../flink/state.ts";
 import { isUnknown } from "../../flink/unknown.ts";
 import type { Rule } from "../rule.ts";
-import { blueGreenEvidence, hasGivenUp, isRunning } from "../shared/blue-green.ts";
+import { blueGreenEvidence, hasGivenUp, isRunning, withChildsCause } from "../shared/blue-green.ts";
 import { alert, explained } from "../shared/diagnoses.ts";
 
 export const blueGreenDown: Rule = {
   id: "blue-green-down",
   kinds: ["FlinkBlueGreenDeployment"],
-  after: 2 * MINUTE,
+  after: 30 * SECOND,
   severity: "critical",
   runbook,
   permissions: [],
@@ -26,14 +26,17 @@ export const blueGreenDown: Rule = {
       hasGivenUp(parent) ? "blue-green-aborted" : "blue-green-no-child",
       ...adviceFor(parent, children),
     );
-    return { since: hasGivenUp(parent) ? parent.reconciledAt || undefined : undefined, diagnose: () => diagnosis };
+    return {
+      since: hasGivenUp(parent) ? parent.reconciledAt || undefined : undefined,
+      diagnose: () => withChildsCause(diagnosis, children, context),
+    };
   },
 };
 
 function adviceFor({ blueGreen }: FlinkResource, children: FlinkResource[]): string[] {
   const savepoint = children.map((child) => child.job?.initialSavepointPath).find(Boolean);
   return [
-    "Find out why the last child stopped, from its Events and logs. Then correct spec.template on the parent: the operator tries again only after a change",
+    "Correct what the last child's Events show, in spec.template on the parent: the operator tries again only after a change",
     ...(blueGreen?.state === "INITIALIZING_BLUE"
       ? [
           "The next attempt counts as a first deployment, which starts with empty state. Set spec.template.spec.job.initialSavepointPath in the same change" +

@@ -14,6 +14,7 @@ export const namespaceNotWatched: Rule = {
   severity: "critical",
   runbook,
   permissions: [],
+  diagnosesFirst: true,
 
   detect(resource, context) {
     // An operator that we cannot see may serve the namespace, so the resource has to show neglect too.

@@ -3,7 +3,8 @@ import type { FlinkResource } from "../../flink/resource.ts";
 import { rootCause } from "../../flink/root-cause.ts";
 import { isDeleting, isSuspended, isWanted } from "../../flink/state.ts";
 import { isUnknown, type OrUnknown } from "../../flink/unknown.ts";
-import type { Context } from "../rule.ts";
+import { explainText } from "../causes/causes.ts";
+import type { Context, Diagnosis } from "../rule.ts";
 import { unknown } from "./diagnoses.ts";
 import { describeEvent, knownEvents } from "./history.ts";
 
@@ -15,6 +16,18 @@ export const isRunning = (child: FlinkResource): boolean => isWanted(child) && c
 /** Suspending a child clears its error and removes its pods, so only an Event still says why it did not start. */
 const lastWarningOf = (child: FlinkResource, context: Context): OperatorEvent | undefined =>
   isRunning(child) ? undefined : newest(knownEvents(child, context).filter(({ warning }) => warning));
+
+/** Leads with why a child did not start, where its last warning has a known cause. */
+export function withChildsCause(
+  diagnosis: Diagnosis,
+  children: OrUnknown<FlinkResource[]>,
+  context: Context,
+): Diagnosis {
+  const found = (isUnknown(children) ? [] : children)
+    .map((child) => explainText(lastWarningOf(child, context)?.message ?? "", child))
+    .find((explanation) => explanation !== undefined);
+  return found ? { ...diagnosis, ...found, advice: [...found.advice, ...(diagnosis.advice ?? [])] } : diagnosis;
+}
 
 export function blueGreenEvidence(
   parent: FlinkResource,

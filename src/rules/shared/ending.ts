@@ -44,7 +44,9 @@ export function lastReport(resource: FlinkResource, context: Context): Report | 
   const parsed = parseNote(resource.finishedNote);
   const note = parsed && isAboutCurrentRun(parsed, resource) ? parsed : undefined;
   const seen = observationOf(resource, context);
-  const observation = seen?.reconciledAt === resource.reconciledAt ? seen : undefined;
+  // The FINISHED that we write back has no JobManager, and so is observed as a job that the operator stopped.
+  const isOurOwnWrite = note !== undefined && (seen?.state === "STOPPED" || seen?.state === "ABORTED");
+  const observation = seen?.reconciledAt === resource.reconciledAt && !isOurOwnWrite ? seen : undefined;
   const reports: (Report | undefined)[] = [
     note && { state: note.state, at: 0, evidence: `Our annotation records that job ${note.jobId} was ${note.state}` },
     observation && {
