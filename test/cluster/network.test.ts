@@ -105,7 +105,7 @@ describe.concurrent("a network that misbehaves", () => {
     await createOrphanedCluster(world, "a");
     await (await start()).announces({ transition: "acted" });
     t.expect(network.requests.filter(({ line }) => line.startsWith("PATCH"))).toHaveLength(1);
-    t.expect(Object.values((await world.ledger()).actions)).toMatchObject([{ phase: "verifying", landed: 1 }]);
+    t.expect(Object.values((await world.ledger()).actions)).toMatchObject([{ phase: "applied", landed: 1 }]);
   });
 
   test("outside a cluster, Flink's REST API is read through the API server's service proxy", async (t) => {

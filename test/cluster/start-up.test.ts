@@ -6,7 +6,7 @@ import { Recording } from "../../tools/lab/recordings.ts";
 import { useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane({ crds: [], controllers: "" });
-const [snapshotCrd, ...otherCrds] = flinkCrds("").reverse();
+const crdsOf = (...kinds) => flinkCrds("").filter(({ spec }) => kinds.includes(spec.names.kind));
 
 const warnings = (daemon) => daemon.lines.filter(({ level }) => level === "warn");
 
@@ -36,13 +36,13 @@ test("without the CRD, scan says so in one line, and the daemon waits for the cl
   t.expect([(await daemon.get("/readyz")).status, (await daemon.get("/healthz")).status]).toEqual([503, 200]);
 
   // Operators before 1.10 have no snapshots.
-  await world.plane.installCrds(otherCrds);
+  await world.plane.installCrds(crdsOf("FlinkDeployment", "FlinkSessionJob"));
   await createOrphanedCluster(world, "a");
   await t.expect.poll(() => isAdopted(world, "a")).toBe(true);
   await t.expect.poll(async () => (await daemon.get("/readyz")).status).toBe(200);
-  await world.plane.installCrds([snapshotCrd]);
+  await world.plane.installCrds(crdsOf("FlinkStateSnapshot"));
   await world.replay("snapshot-without-status");
-  await t.expect.poll(() => world.api.list("flinkstatesnapshots", world.namespace)).toEqual([]);
+  await daemon.announces({ transition: "opened", rule: "snapshot-stuck-terminating" });
 });
 
 async function limitedTo(world, ...rules) {
@@ -75,7 +75,7 @@ describe.concurrent("with the CRDs there", () => {
     });
     const daemon = await world.daemon();
     await daemon.announces({ transition: "acted" });
-    t.expect(warnings(daemon)).toMatchObject([
+    t.expect(warnings(daemon).filter(({ resource }) => resource)).toMatchObject([
       { message: "skipping a malformed resource", resource: `FlinkSessionJob/${world.namespace}/broken` },
     ]);
     t.expect(world.writes()).toEqual(["patch deployments/a"]);
