@@ -79,6 +79,7 @@ function asJson(incident: IncidentReport) {
     cause,
     causeText,
     advice,
+    checkpoint: null,
     since: toSeconds(incident.openedAt),
     waitingFor: incident.waitingFor ?? { gate: "nothing", reason: "it is being worked on" },
     plan: incident.pending?.steps.map(withCommand) ?? null,

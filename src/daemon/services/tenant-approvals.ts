@@ -20,6 +20,7 @@ import type { DaemonParts, Service } from "../service.ts";
 /** The words of the chart's admission policy, in manifests/chart/files/policies.yaml. */
 const POLICY_MESSAGE = "spec.approvedBy must be your own user name";
 const FALSE_NAME = "flink-remediator:nobody";
+const STORM_HOLD = "many resources went wrong at once, and only a platform approver can go ahead meanwhile";
 const WATCH_TIMEOUT = 4 * MINUTE;
 const KEEP_FOR = HOUR;
 // Each accepted approval is a write to the store, which fixes in every namespace share.
@@ -127,7 +128,8 @@ class TenantApprovals {
     });
     requeue(resource);
     const isHeld = waitingFor && !["approval", "person"].includes(waitingFor.gate);
-    return { phase: "Accepted", message: isHeld ? `For now it is held: ${waitingFor.reason}.` : "" };
+    const reason = waitingFor?.gate === "storm" ? STORM_HOLD : waitingFor?.reason;
+    return { phase: "Accepted", message: isHeld ? `For now it is held: ${reason}.` : "" };
   }
 
   /** Tries the same approval under a false name, as a dry run. Only the policy's own refusal shows that it is in force. */
