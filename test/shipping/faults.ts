@@ -49,6 +49,34 @@ export const FAULTS = {
     approve: ["flinkdeployment/ledger", "--from", CHECKPOINT],
     isFixed: isRestored("flinkdeployments", "ledger"),
   },
+  "job-lost-without-ha": {
+    stage(world) {
+      const recording = new Recording("ha-metadata-lost");
+      const { spec, status } = recording.get("FlinkDeployment");
+      spec.flinkConfiguration["high-availability.type"] = "none";
+      spec.job.upgradeMode = "savepoint";
+      status.error = "Missing JobManager deployment";
+      recording.remove(({ reason }) => ["RestoreFailed", "RecoverDeployment"].includes(reason));
+      return world.replay(recording);
+    },
+    approve: ["flinkdeployment/ledger", "--from", CHECKPOINT],
+    isFixed: isRestored("flinkdeployments", "ledger"),
+  },
+  "application-job-lost": {
+    stage(world) {
+      const recording = new Recording("jobmanager-unresponsive");
+      const { status } = recording.get("FlinkDeployment");
+      status.jobManagerDeploymentStatus = "READY";
+      status.jobStatus.state = "RUNNING";
+      recording.remove(({ kind }) => kind === "Event" || kind === "ConfigMap");
+      world.jobManagers.set(world.namespace, "ledger", { jobs: {} });
+      return world.replay(recording);
+    },
+    meanwhile: (world) =>
+      world.setStatus("flinkdeployments", "ledger", { jobStatus: { state: "RECONCILING" }, error: "Job Not Found" }),
+    approve: ["flinkdeployment/ledger", "--from", CHECKPOINT],
+    isFixed: isRestored("flinkdeployments", "ledger"),
+  },
   "session-job-lost": {
     stage(world) {
       const recording = new Recording("session-job-lost");
@@ -79,7 +107,10 @@ export const FAULTS = {
     isFixed: async (world) => (await world.get("flinkstatesnapshots", "sp")).spec.savepoint.disposeOnDelete === false,
   },
   "jobmanager-unresponsive": {
-    stage: replaying("jobmanager-unresponsive"),
+    stage(world) {
+      world.jobManagers.set(world.namespace, "ledger", "hang");
+      return world.replay("jobmanager-unresponsive");
+    },
     approve: ["flinkdeployment/ledger"],
     isFixed: async ({ api, namespace }) =>
       (await api.list("pods", namespace, { labelSelector: "component=jobmanager" })).some(
