@@ -106,7 +106,8 @@ describe.concurrent("per namespace", () => {
     await daemon.stop();
     t.expect(complaintsOf(daemon)).toEqual([]);
     const refused = world.plane.requestsBy(release.user).filter(({ status, dryRun }) => status === 403 && !dryRun);
-    t.expect(refused).toEqual([]);
+    // It looks for the operator across the cluster before it looks in its own namespaces.
+    t.expect(refused.filter(({ uri }) => !uri.includes("flink-kubernetes-operator"))).toEqual([]);
 
     const writes = world.plane.writesBy(release.user);
     t.expect(writes).not.toEqual([]);

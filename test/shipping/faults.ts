@@ -77,6 +77,25 @@ export const FAULTS = {
     approve: ["flinkdeployment/ledger", "--from", CHECKPOINT],
     isFixed: isRestored("flinkdeployments", "ledger"),
   },
+  "ha-files-missing": {
+    stage(world) {
+      const recording = new Recording("jobmanager-crash-loop");
+      // With no kubelet there is no log, so the exception comes as the operator's error.
+      recording.get("FlinkDeployment").status.error =
+        "FlinkException: Could not retrieve submitted JobGraph from state handle under jobGraph-1";
+      return world.replay(recording);
+    },
+    approve: ["flinkdeployment/indexer", "--from", CHECKPOINT],
+    isFixed: isRestored("flinkdeployments", "indexer"),
+  },
+  "restore-failed": {
+    stage(world) {
+      world.jobManagers.set(world.namespace, "postings", { jobs: {} });
+      return world.replay("restore-from-dead-path");
+    },
+    approve: ["flinkdeployment/postings", "--from", CHECKPOINT],
+    isFixed: isRestored("flinkdeployments", "postings"),
+  },
   "session-job-lost": {
     stage(world) {
       const recording = new Recording("session-job-lost");

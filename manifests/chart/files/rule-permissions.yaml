@@ -11,6 +11,8 @@ deployment-stuck-deleting:
 ended-job-blocks-changes: []
 finished-job-reconciling:
   - { apiGroups: [flink.apache.org], resources: [flinkdeployments, flinkdeployments/status], verbs: [patch] }
+ha-files-missing:
+  - { apiGroups: [flink.apache.org], resources: [flinkdeployments], verbs: [patch] }
 ha-metadata-lost:
   - { apiGroups: [flink.apache.org], resources: [flinkdeployments], verbs: [patch] }
 job-down: []
@@ -31,6 +33,9 @@ orphan-deployment:
   - { apiGroups: [flink.apache.org], resources: [flinkdeployments/finalizers], verbs: [update] }
 redeploy-loop: []
 restart-loop: []
+restore-failed:
+  - { apiGroups: [flink.apache.org], resources: [flinkdeployments], verbs: [patch] }
+  - { apiGroups: [flink.apache.org], resources: [flinksessionjobs], verbs: [patch] }
 savepoints-failing: []
 session-job-inherited-status:
   - { apiGroups: [flink.apache.org], resources: [flinksessionjobs], verbs: [patch] }
