@@ -78,14 +78,13 @@ export function readAuditLog(lines: Iterable<string>): AuditLog {
 }
 
 function toEvent(line: z.output<typeof auditLine>): IncidentEvent {
-  const { kind, namespace, name, uid, transition, time, at, detail, ...rest } = line;
-  return {
-    ...rest,
+  const { kind, namespace, name, uid, transition, time, at, detail, gate, ignored } = line;
+  return Object.assign(line, {
     resource: { kind, namespace, name, uid },
     type: transition,
     at: at ?? time,
     detail: detail.replace(/^\[dry run\] /, ""),
     // Release 0.1.0 shows an opt-out only by the gate.
-    ignored: rest.ignored ?? (rest.gate === "ignore" && detail.includes(" is annotated ")),
-  };
+    ignored: ignored ?? (gate === "ignore" && detail.includes(" is annotated ")),
+  });
 }

@@ -34,7 +34,9 @@ const text = bounded(MAX_TEXT);
 const lines = z.array(text).transform((all) => all.slice(0, MAX_LINES));
 
 /** Always UTC with milliseconds, so that times sort as text. */
-const time = z.iso.datetime({ offset: true }).transform((value) => new Date(value).toISOString());
+const time = z.iso
+  .datetime({ offset: true })
+  .transform((value) => (/\.\d{3}Z$/.test(value) ? value : new Date(value).toISOString()));
 
 const timelineEntrySchema = z.object({
   id: optional(word),

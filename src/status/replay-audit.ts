@@ -35,8 +35,8 @@ function reportOf(events: readonly IncidentEvent[], supersededAt: number | undef
   const [first, ...later] = events.map(updateFromEvent);
   if (!first) return undefined;
   const merged = mergeUpdates(first, later);
-  if (merged.endedAt) return completeReport({ ...merged, endedBy: merged.endedBy ?? inferEnding(merged.timeline) });
-  if (supersededAt === undefined) return completeReport(merged);
+  if (merged.endedAt) merged.endedBy ??= inferEnding(merged.timeline);
+  if (merged.endedAt || supersededAt === undefined) return completeReport(merged);
   return completeReport(mergeUpdates(merged, [unrecordedEnding(merged.resource, supersededAt, SUPERSEDED)]));
 }
 

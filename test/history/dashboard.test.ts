@@ -9,6 +9,8 @@ import { startDashboard } from "../../tools/lab/dashboard.ts";
 import { stopChild } from "../../tools/lab/processes.ts";
 import { remediator } from "../../tools/lab/remediator.ts";
 
+const TIME_TO_INSTALL_CHROMIUM = 600_000;
+
 // The tests run in order: the first has no CRD, and installs it and the sample week for the rest.
 let plane;
 let browser;
@@ -17,7 +19,7 @@ beforeAll(async () => {
   browser = await launchBrowser();
   plane = await ControlPlane.start({ controllers: "" });
   admin = await startDashboard(plane.kubeconfig("admin"), ["--context", "test"]);
-});
+}, TIME_TO_INSTALL_CHROMIUM);
 afterAll(() => Promise.all([browser?.close(), stopChild(admin?.child), plane?.stop()]));
 
 /** Fails the test on a script error, a breach of the CSP, or a request to anywhere else. */
