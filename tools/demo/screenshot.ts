@@ -14,7 +14,7 @@ await withSetupErrors(async () => {
     await plane.installCrds([incidentCrd()]);
     await loadSampleWeek(plane.api, Date.now());
     const { child, url } = await startDashboard(plane.kubeconfig("admin"));
-    const page = await browser.newPage({ viewport: { width: 1280, height: 1010 } });
+    const page = await browser.newPage({ viewport: { width: 1280, height: 945 } });
     await page.goto(url);
     await page.getByRole("heading", { name: "Timeline" }).waitFor();
     await page.getByText("With an incident").waitFor();
