@@ -5,7 +5,7 @@ import type { Tables } from "../store/tables.ts";
 const EXPLANATIONS: Record<RescueGap, string> = {
   "rest-unreachable": "its REST API cannot be reached, and neither HA nor storage would name its checkpoint",
   "nothing-retained": "it keeps no checkpoint that outlives its JobManager",
-  "storage-denied": "its checkpoint folder cannot be read; try: flink-remediator validate --test-storage",
+  "storage-denied": "its checkpoint folder cannot be read; try: flink-remediator validate FILE --test-storage",
   "newest-unknown":
     "it replaces checkpoints faster than we poll; add a storage entry, or set Kubernetes HA in its spec",
 };

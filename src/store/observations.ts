@@ -12,6 +12,7 @@ import {
   type RescueGap,
   type Run,
 } from "../rules/observation.ts";
+import { isAboutCurrentRun, parseNote } from "../rules/shared/finished-note.ts";
 import type { Tables } from "./tables.ts";
 
 const MAX_EARLIER_RUNS = 3;
@@ -60,15 +61,14 @@ export class Observations {
   #observe(resource: FlinkResource): void {
     const { jobState = "", reconciledAt, error } = resource;
     const before = this.#ofCurrentJob(resource);
-    // Whenever the operator deletes a cluster it writes FINISHED, so only a JobManager that is up can report an end.
-    const isWitnessed =
-      jobState !== "FINISHED" || resource.kind === "FlinkSessionJob" || resource.jobManagerStatus === "READY";
-    const isOwnEnd = endedByItself(resource) && isWitnessed;
+    const isInDoubt = endedByItself(resource) && !isEndWitnessed(resource);
+    const isOwnEnd = endedByItself(resource) && !isInDoubt;
     const state = hasEnded(jobState) && jobState !== "CANCELED" && !isOwnEnd ? "STOPPED" : jobState;
     if (explains(before, { state, reconciledAt })) return;
     if (before.state === state && before.reconciledAt === reconciledAt && (state !== "FAILED" || before.error)) return;
     const failure = state === "FAILED" ? (before.error ?? (error && truncate(error, 4096))) : undefined;
-    this.#update(resource, { reconciledAt, state, at: Date.now(), error: failure });
+    // A doubtful end is no news, so an Event that reports a real one has to count as newer.
+    this.#update(resource, { reconciledAt, state, at: isInDoubt ? before.at : Date.now(), error: failure });
   }
 
   recordCheckpoint(job: FlinkResource, checkpoint: Checkpoint): void {
@@ -85,7 +85,7 @@ export class Observations {
 
   /** This and the next three return whether anything has changed. */
   recordFalseFinish(job: FlinkResource): boolean {
-    return this.#ofCurrentJob(job).state === "STOPPED" && this.#update(job, { state: ABORTED });
+    return this.#ofCurrentJob(job).state === "STOPPED" && this.#update(job, { state: ABORTED, at: Date.now() });
   }
 
   recordHa(job: FlinkResource, ha: HaCheckpoint): boolean {
@@ -126,6 +126,14 @@ export class Observations {
     if (stored) this.#merged.add(stored);
     return true;
   }
+}
+
+/** Whenever the operator deletes a cluster it writes FINISHED, so that counts only from a JobManager or from our note. */
+function isEndWitnessed(resource: FlinkResource): boolean {
+  const { jobState, kind, jobManagerStatus, finishedNote } = resource;
+  if (jobState !== "FINISHED" || kind === "FlinkSessionJob" || jobManagerStatus === "READY") return true;
+  const note = parseNote(finishedNote);
+  return note !== undefined && isAboutCurrentRun(note, resource);
 }
 
 /** The status says only that the job has stopped, and we already know how. */
@@ -179,7 +187,8 @@ function merge(seen: Observation, stored: Observation): Observation {
 }
 
 function worthStoring(observation: Observation, resource: FlinkResource): Observation | undefined {
-  const { jobId, state, checkpoint, ha, earlier, gap } = observation;
+  const { jobId, state, checkpoint, ha, earlier } = observation;
+  const gap = resource.jobState === "RUNNING" ? observation.gap : undefined;
   const hasStopped = resource.jobState !== "RUNNING" && isWanted(resource);
   const isTelling = checkpoint || hasEnded(state) || state === "RUNNING" || state === ABORTED;
   // With the folder at hand, HA's id is a whole path to any reader of the store.

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, test } from "vitest";
 import { Recording } from "../../tools/lab/recordings.ts";
 import { volume } from "../storage/metadata.ts";
-import { useControlPlane } from "../support/world.ts";
+import { impatientRules, useControlPlane } from "../support/world.ts";
 
 const newWorld = useControlPlane();
 const ROOT = "file:///data/checkpoints";
@@ -138,11 +138,13 @@ describe.concurrent("rescue", () => {
     disk.add(`${jobId}/chk-10`);
     await lose();
     const [config, saved] = ["config.json", "saved.yaml"].map((name) => join(disk.entry.mountedAt, name));
-    writeFileSync(config, JSON.stringify({ storage: [disk.entry] }));
+    writeFileSync(config, JSON.stringify({ storage: [disk.entry], rules: impatientRules() }));
     const planOf = async (...args) => JSON.parse((await world.run(["scan", "-o", "json", ...args])).stdout).findings;
     const [live] = await planOf("-n", world.namespace, "--config", config, "--save", saved);
     t.expect(JSON.stringify(live.steps)).toContain(path(10));
-    t.expect(await planOf("-f", saved)).toMatchObject([{ verdict: live.verdict, steps: live.steps }]);
+    t.expect(await planOf("-f", saved, "--now", new Date(Date.now() + 600_000).toISOString())).toMatchObject([
+      { verdict: live.verdict, steps: live.steps },
+    ]);
     t.expect((await world.run(["checkpoints", TARGET, "--config", config])).stdout).toMatch(
       /chk-10 +\S+Z +storage +yes/,
     );
@@ -167,6 +169,48 @@ describe.concurrent("rescue", () => {
     const daemon = await world.daemon({ storage: [disk.entry], checkpoints: { every: "200ms" } });
     await t.expect.poll(stored).toMatchObject({ folder, gap: "storage-denied" });
     t.expect((await stored()).checkpoint).toBeUndefined();
-    t.expect(await daemon.metric("flink_remediator_jobs_not_rescuable", { reason: "storage-denied" })).toBe(1);
+    t.expect(await daemon.metric("jobs_not_rescuable", { reason: "storage-denied" })).toBe(1);
+  });
+
+  test("when many jobs are lost at once, each one's last checkpoint is stored", async (t) => {
+    const { world } = await runningJob(t);
+    const { api, namespace } = world;
+    const { spec, status, apiVersion, kind } = await world.get("flinkdeployments", "ledger");
+    const ids = Array.from({ length: 120 }, (_, index) => index + 1);
+    const haName = (id) => `job${id}-${status.jobStatus.jobId}-config-map`;
+    const forEachJob = (work) => Promise.all(ids.map(work));
+    await forEachJob(async (id) => {
+      await api.create("flinkdeployments", namespace, { apiVersion, kind, metadata: { name: `job${id}` }, spec });
+      const metadata = { name: haName(id), labels: { ...LABELS, app: `job${id}` } };
+      await api.create("configmaps", namespace, { metadata, data: { [keyOf(id)]: "x" } });
+    });
+    world.jobManagers.set(namespace, "ledger", {});
+    await world.daemon({ mode: "dry-run", checkpoints: { every: "200ms" } });
+    await hasPolled(t, world);
+    await forEachJob((id) => api.delete("configmaps", namespace, haName(id)));
+    await forEachJob((id) =>
+      world.setStatus("flinkdeployments", `job${id}`, { ...status, jobManagerDeploymentStatus: "MISSING" }),
+    );
+    const named = async () =>
+      Object.values((await world.ledger()).observations).filter(
+        ({ resource, ha }) => ha?.isFinal && resource.name === `job${ha.id}`,
+      );
+    await t.expect.poll(named, { interval: 1000 }).toHaveLength(ids.length);
+  });
+
+  test("checkpoints asks a running job, for someone who cannot read the daemon's store too", async (t) => {
+    const { world, path } = await runningJob(t);
+    const { api, namespace } = world;
+    const rules = [{ apiGroups: ["flink.apache.org"], resources: ["flinkdeployments"], verbs: ["get"] }];
+    await api.create("roles", namespace, { metadata: { name: "owner" }, rules });
+    const binding = { subjects: [{ kind: "User", name: "limited" }], roleRef: { kind: "Role", name: "owner" } };
+    await api.create("rolebindings", namespace, { metadata: { name: "owner" }, ...binding });
+    world.jobManagers.set(namespace, "ledger", { checkpoint: path(5) });
+    const env = { KUBECONFIG: world.plane.kubeconfig("limited", { namespace }), FLINK_REMEDIATOR_STATE_NAMESPACE: "" };
+    const { code, stdout } = await world.run(["checkpoints", TARGET], { env });
+    t.expect([code, stdout]).toEqual([
+      0,
+      t.expect.stringMatching(/chk-5 +\S+Z +rest +no\n.*what the daemon saw cannot be read/s),
+    ]);
   });
 });

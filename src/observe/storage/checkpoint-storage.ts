@@ -76,11 +76,10 @@ export class CheckpointStorage {
     });
   }
 
-  /** Lists one page of the folder, and asks for a file in it. Undefined when both are allowed. */
+  /** Lists the start of the folder. Undefined when that works. */
   test(folder: string): Promise<Unknown | undefined> {
     return this.#read(folder, async (bucket, prefix, signal) => {
       for await (const _ of bucket.folders(prefix, 1, signal)) break;
-      await bucket.readStart(`${prefix}_metadata`, signal);
       return undefined;
     });
   }

@@ -62,7 +62,7 @@ export function runsOf({ uid }: FlinkResource, { memory }: Context): Run[] {
   return observation ? [observation, ...(observation.earlier ?? [])] : [];
 }
 
-/** `lostAt` is the latest time at which the job can still have run. */
+/** `lostAt` is the latest time at which the job can still have run, for a job that we did not see stop. */
 export async function surveyCheckpoints(
   resource: FlinkResource,
   jobId: string,
