@@ -76,6 +76,8 @@ describe.concurrent("the ledger", () => {
 // Alone, since it searches every namespace for ledgers.
 test("the ledger of a trial run does not take the pause from the daemon that runs", async (t) => {
   const [trial, real] = [await newWorld(t), await newWorld(t)];
+  for (const { metadata } of await real.api.list("leases", undefined, { labelSelector: "flink-remediator/state" }))
+    await real.api.delete("leases", metadata.namespace, metadata.name);
   const config = { namespaces: [trial.namespace] };
   const pause = () => trial.run(["pause", "--reason", "x"], { env: { FLINK_REMEDIATOR_STATE_NAMESPACE: "" } });
   const tried = await trial.daemon(config);
