@@ -20,6 +20,10 @@ const MAX_PROPOSALS_ANNOUNCED = 3;
 // Evidence holds counts and ages, which would otherwise cost a write on every look.
 const DESCRIBE_EVERY = MINUTE;
 
+/** A job's own exception has no id in the table of causes, so the arrival of its text is news too. */
+const causeKey = ({ cause, causeText }: Pick<Incident, "cause" | "causeText">): string =>
+  causeText ? `${cause}+text` : cause;
+
 export interface IncidentParts {
   tables: Tables;
   recorder: Recorder;
@@ -54,7 +58,8 @@ export class Incidents {
     const { tables, clock, storm } = this.parts;
     const { rule, verdict, severity, cause } = finding;
     const [previous, now] = [this.of(finding.resource), clock.now()];
-    const isSameFault = previous?.rule === rule.id && previous.verdict === verdict && previous.cause === cause;
+    const isSameFault =
+      previous?.rule === rule.id && previous.verdict === verdict && causeKey(previous) === causeKey(finding);
     const describeEvery = DESCRIBE_EVERY * Math.floor(1 + tables.incidents.size / 200);
     const isDescribed = isSameFault && now - (previous.describedAt ?? 0) < describeEvery;
     const { reason, causeText, advice, evidence } = finding;
@@ -151,15 +156,20 @@ export class Incidents {
   }
 
   #announceFinding(previous: Incident | undefined, incident: Incident, { reason, evidence, steps }: Finding): void {
-    const { rule, verdict, cause, severity, ignored, preventive, resource } = incident;
+    const { rule, verdict, severity, ignored, preventive, resource } = incident;
     const isUnfixed = verdict === "alert" && this.#hasTriedInVain(incident);
     const isGraver = previous && SEVERITIES.indexOf(severity) > SEVERITIES.indexOf(previous.severity);
-    const hasNewCause = previous?.rule === rule && previous.cause !== cause && verdict === "alert";
+    const hasNewCause = previous?.rule === rule && causeKey(previous) !== causeKey(incident) && verdict === "alert";
     const variant = ignored ? "ignored" : preventive ? "preventive" : isUnfixed ? "unfixed" : "";
     const found = `found:${rule}:${verdict}:${variant}`;
     const isKnown = incident.announced.includes(found);
     this.announceOnce(resource, {
-      key: isKnown && isGraver ? `${found}:${severity}` : isKnown && hasNewCause ? `${found}:${cause}` : found,
+      key:
+        isKnown && isGraver
+          ? `${found}:${severity}`
+          : isKnown && hasNewCause
+            ? `${found}:${causeKey(incident)}`
+            : found,
       type: previous ? "changed" : "opened",
       escalated: previous && Boolean(isGraver || previous.ignored || isUnfixed || hasNewCause),
       detail: reason,

@@ -26,14 +26,25 @@ function phaseOf(incident: Raw): Phase {
   return gate === undefined ? "Detected" : (PHASE_BY_GATE[String(gate)] ?? "Blocked");
 }
 
+/** Version 1 went on verifying a fix that had been undone. */
+function stateOf(action: Raw, all: unknown[]): unknown {
+  if (action.phase !== "verifying") return action.phase;
+  const uidOf = (each: unknown): unknown => valueAt(each, ["resource", "uid"]);
+  const undoes = (other: Raw): boolean =>
+    other.purpose === "undo" &&
+    other.phase === "done" &&
+    other.rule === action.rule &&
+    uidOf(other) === uidOf(action) &&
+    Number(other.at) > Number(action.at);
+  return all.filter(isRecord).some(undoes) ? "undone" : action.unfinished ? "partial" : "applied";
+}
+
 /** Version 1 kept every record in the ledger. They open there, and the leader then moves them to pages. */
 export function migrateVersion1({ sightings, actions, incidents, storms, history, ...rest }: Raw): Raw {
   return {
     ...rest,
     observations: sightings,
-    actions: mapRecords(actions, (action) =>
-      action.phase === "verifying" ? { ...action, phase: action.unfinished ? "partial" : "applied" } : action,
-    ),
+    actions: mapRecords(actions, (action) => ({ ...action, phase: stateOf(action, Object.values(actions as Raw)) })),
     incidents: mapRecords(incidents, (incident) => ({
       ...incident,
       phase: phaseOf(incident),

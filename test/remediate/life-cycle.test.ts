@@ -394,6 +394,25 @@ describe("approvals and consent", () => {
   });
 });
 
+test("a cause that shows only after the incident has opened is announced, once", async (t) => {
+  const rule = RULES.find(({ id }) => id === "orphan-deployment");
+  const { detect } = rule;
+  let causeText;
+  const diagnose = () => ({
+    verdict: "alert",
+    reason: `Down: ${causeText}`,
+    cause: "unknown",
+    causeText,
+    evidence: [],
+    steps: [],
+  });
+  rule.detect = () => ({ diagnose });
+  t.onTestFinished(() => Object.assign(rule, { detect }));
+  const rig = orphan();
+  for (causeText of [undefined, "RuntimeException: 1", "RuntimeException: 2"]) await rig.look(SECOND);
+  expect([rig.said, rig.last("changed").causeText]).toEqual([["opened", "changed"], "RuntimeException: 1"]);
+});
+
 test("preventions spend nothing of the overall limit", async () => {
   const scene = new Scene("healthy-finished", "less");
   scene.operator = "1.10";
