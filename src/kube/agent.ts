@@ -10,7 +10,8 @@ export async function createAgent(target: URL, proxy: URL | undefined): Promise<
   const isTls = target.protocol === "https:";
   if (!proxy) return new (isTls ? HttpsAgent : HttpAgent)(POOL);
   if (proxy.protocol.startsWith("socks")) {
-    const { SocksProxyAgent } = await import("socks-proxy-agent");
+    // The bundler gives a CommonJS package that is loaded late only a default export.
+    const { SocksProxyAgent } = (await import("socks-proxy-agent")).default;
     // As with kubectl, it is the proxy that looks the name up.
     return new SocksProxyAgent(proxy.href.replace("socks5:", "socks5h:"), POOL);
   }
