@@ -3,6 +3,8 @@ import { isStorageFailure, NoStorageAccess } from "../../src/flink/checkpoint.ts
 import { CheckpointStorage } from "../../src/observe/storage/checkpoint-storage.ts";
 import { proxyTo, startAzure, startGcs, startS3 } from "../../tools/lab/object-stores.ts";
 import { SetupError } from "../../tools/lab/programs.ts";
+import { remediator } from "../../tools/lab/remediator.ts";
+import { fileWith } from "../input/scratch.ts";
 import { METADATA } from "./metadata.ts";
 
 const FILES = {
@@ -63,6 +65,17 @@ describe.each([
     expect(await storage.checkpointsIn(`${folder}-without-any`)).toEqual([]);
     expect(await storage.test(folder)).toBeUndefined();
     expect(new Set(requests.map(({ method }) => method))).toEqual(new Set(["GET"]));
+  });
+
+  test("the built command loads the SDK, and tells a right key from a wrong one", async () => {
+    const file = fileWith(JSON.stringify({ storage: [{ url: `${store.url}/ckpt`, endpoint: store.endpoint }] }));
+    const validate = (env) => remediator(["validate", file, "--test-storage"], { env });
+    expect(await validate(store.env)).toMatchObject({ code: 0, stderr: "" });
+    const refused = await validate(store.wrongEnv);
+    expect([refused.code > 0, refused.stdout + refused.stderr]).toEqual([
+      true,
+      expect.stringContaining("cannot be read"),
+    ]);
   });
 
   test("sends nothing for a path outside its URL", async () => {

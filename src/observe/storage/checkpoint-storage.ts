@@ -23,6 +23,15 @@ const CLIENTS: Record<StorageService, () => Promise<{ openBucket: OpenBucket }>>
   file: () => import("./file.ts"),
 };
 
+export class Unreadable extends Unknown {
+  constructor(
+    path: string,
+    readonly cause: string,
+  ) {
+    super(`${path} cannot be read (${cause})`);
+  }
+}
+
 interface Grant {
   entry: StorageEntry;
   location: StorageLocation;
@@ -94,7 +103,7 @@ export class CheckpointStorage {
       const bucket = await grant.bucket;
       return await grant.limit(() => this.#withDeadline(grant, (signal) => read(bucket, prefix, signal)));
     } catch (error) {
-      return new Unknown(`${path} cannot be read (${describeFailure(error)})`);
+      return new Unreadable(path, describeFailure(error));
     }
   }
 
