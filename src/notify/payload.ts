@@ -11,7 +11,7 @@ export interface Origin extends Install {
 }
 
 /** Marks a fix that was not made. The fault itself is real in every mode, so news of it gets no mark. */
-export const labelled = ({ type, dryRun }: { type?: string; dryRun: boolean }, text: string): string =>
+export const labelled = ({ type, dryRun }: { type: string; dryRun: boolean }, text: string): string =>
   dryRun && type === "would-fix" ? `[dry run] ${text}` : text;
 
 export const runbookFor = ({ runbookUrl }: Origin, rule: string | undefined): string | undefined =>

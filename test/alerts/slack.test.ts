@@ -141,6 +141,11 @@ describe("jobs with one cause", () => {
     expect(shown(posted[0])).toMatch(/Error: cannot pull app\n.*What to do:\n• Check the registry\./s);
   });
 
+  test("are not mistaken for one job's own run of news", () => {
+    play("opened acted 5 verification-failed 5 gave-up 5", "a", pull("app"));
+    expect(titles()).toEqual(["Found and fixed", "Fix did not work", "Gave up"]);
+  });
+
   test.for([
     ["need approval", "approval-needed", () => pull("app")],
     ["share only that it is unknown", "opened-alert", (name) => ({ cause: "unknown", causeText: name })],

@@ -8,20 +8,22 @@ import { causeKeyOf, causeNotices, stormNotices } from "./summaries.ts";
 /** Long enough for a quick fix to join its finding. Joining a group may double it, which is still under 10 seconds. */
 const GATHER_FOR = 4 * SECOND;
 const GROUP_NEWS_EVERY = MINUTE;
-/** Once this many incidents with one cause have been reported within a minute, the next ones wait for company. */
+/** Once this many other resources with one cause have been reported within a minute, the next ones wait for company. */
 const TOLD_ONE_BY_ONE = 2;
 const STORM = "storm";
 
 /** These can recur within an incident, and ask nothing new of a person. */
 const SAID_ONCE: readonly TransitionType[] = ["approval-needed", "verification-failed"];
 
+const nameIn = ({ subject: { resource } }: Notice): string => (resource ? keyOf(resource) : "");
+
 /** Turns transitions into few notices: one for an incident's burst, one for many jobs with one cause, one for a storm. */
 export class Grouper {
   readonly #bursts = new Map<string, { transitions: Transition[]; timer: NodeJS.Timeout }>();
   /** News that waits for more of its storm or its cause. */
   readonly #groups = new Map<string, { news: Notice[]; timer: NodeJS.Timeout }>();
-  /** How many incidents each group has reported lately, and when the last were. */
-  readonly #recent = new Map<string, { count: number; at: number }>();
+  /** A few of the resources that each group has reported lately, and when it last did. */
+  readonly #recent = new Map<string, { names: string[]; at: number }>();
   /** For each open incident that has had a message, what need not be said again. */
   readonly #told = new Map<string, Set<string>>();
   #stormStart: Transition | undefined;
@@ -72,15 +74,16 @@ export class Grouper {
       this.post(news);
       return;
     }
-    const wait = this.#groups.has(group) ? undefined : this.#waitFor(group);
+    const wait = this.#groups.has(group) ? undefined : this.#waitFor(group, nameIn(news));
     (this.#groups.get(group)?.news ?? this.#gather(group, wait ?? 0)).push(news);
     if (wait === 0) this.#postGroup(group);
   }
 
-  #waitFor(group: string): number {
-    const { count = 0, at = 0 } = this.#recent.get(group) ?? {};
+  #waitFor(group: string, name: string): number {
+    const { names = [], at = 0 } = this.#recent.get(group) ?? {};
+    const others = names.filter((each) => each !== name).length;
     const untilNext = at + GROUP_NEWS_EVERY - Date.now();
-    if (group === STORM || (count >= TOLD_ONE_BY_ONE && untilNext > 0)) return Math.max(GATHER_FOR, untilNext);
+    if (group === STORM || (others >= TOLD_ONE_BY_ONE && untilNext > 0)) return Math.max(GATHER_FOR, untilNext);
     const hasCompany = [...this.#bursts.values()].some(({ transitions }) =>
       transitions.some((each) => causeKeyOf(each) === group),
     );
@@ -127,7 +130,8 @@ export class Grouper {
     if (!this.#groups.delete(group)) return;
     const now = Date.now();
     for (const [key, { at }] of this.#recent) if (now - at >= GROUP_NEWS_EVERY) this.#recent.delete(key);
-    this.#recent.set(group, { count: (this.#recent.get(group)?.count ?? 0) + news.length, at: now });
+    const names = new Set([...(this.#recent.get(group)?.names ?? []), ...news.map(nameIn)]);
+    this.#recent.set(group, { names: [...names].slice(0, TOLD_ONE_BY_ONE + 1), at: now });
     for (const notice of group === STORM ? stormNotices(start, news) : causeNotices(news)) this.post(notice);
   }
 }
