@@ -31,8 +31,10 @@ export const secondsSince = (time) => Math.round((Date.now() - time) / 1000);
 
 export const nextPoll = () => sleep(POLL_MS);
 
-/** Like Promise.all, but no branch is still running when the first failure is thrown. */
+/** Like Promise.all, but no branch is still running when the failures are thrown. */
 export async function together(...branches) {
-  const failed = (await Promise.allSettled(branches)).find(({ status }) => status === "rejected");
-  if (failed) throw failed.reason;
+  const results = await Promise.allSettled(branches);
+  const failures = results.filter(({ status }) => status === "rejected").map(({ reason }) => reason);
+  if (failures.length > 0) throw new AggregateError(failures);
+  return results.map(({ value }) => value);
 }

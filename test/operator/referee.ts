@@ -1,12 +1,14 @@
 import { until } from "../../tools/lab/wait.ts";
-import { check, nextPoll, secondsSince, throughout, timeout } from "./expectations.ts";
+import { check, eventually, nextPoll, secondsSince, throughout, timeout } from "./expectations.ts";
 
 const STUCK_SECONDS = 60;
 const RECOVERY_SECONDS = 120;
+const DIAGNOSIS_SECONDS = 300;
 
 /**
  * Watches what becomes of each fault of one run, and compares that with what the drill declares.
- * A fault is `{ rule, variant?, on }`, where `on` lists the releases that do not cope with it by themselves.
+ * A fault is `{ rule, variant?, on, needsApproval? }`, where `on` lists the releases that do not cope with it by
+ * themselves. A fault for `diagnosis` or `untouched` needs no `on`.
  */
 export class Referee {
   observations = [];
@@ -23,6 +25,10 @@ export class Referee {
     const shouldRecover = Boolean(this.remediator) || !fault.on.includes(this.version);
     const seen = await watch(since, shouldRecover ? timeout(RECOVERY_SECONDS) : stuckSeconds, conditions);
     const recovered = seen.outcome === "recovered";
+    if (recovered && this.remediator && fault.on.includes(this.version)) {
+      const hasActed = ({ rule, transition }) => rule === fault.rule && transition === "acted";
+      await eventually(`the fix is that of ${fault.rule}`, () => this.remediator.transitions().some(hasActed), 10);
+    }
     this.#record(fault, seen, recovered === shouldRecover);
     if (this.remediator) check(`${fault.rule} ends healthy and unharmed, but saw ${describe(seen)}`, recovered);
     return recovered;
@@ -42,9 +48,18 @@ export class Referee {
     remediator?.checkNoWritesTo(resource.name, `for ${fault.rule}`);
   }
 
-  /** For something that only looks like a fault. */
-  untouched(fault) {
-    this.remediator.checkNoWritesTo("", "to a healthy cluster");
+  /** For a symptom: the running daemon must report it under the fault's rule, name its cause, and write nothing. */
+  async diagnosis(fault, resource, mention) {
+    const since = Date.now();
+    const isReported = () => this.remediator.hasReported(resource, { rule: fault.rule, mention });
+    const reported = Boolean(await until(isReported, timeout(DIAGNOSIS_SECONDS), 2000));
+    this.remediator.checkNoWritesTo(resource.name, `for ${fault.rule}`);
+    this.#record(fault, { outcome: reported ? "alerted" : "unnoticed", seconds: secondsSince(since) }, reported);
+  }
+
+  /** For something that only looks like a fault, or that a guard must hold the fix back from. */
+  untouched(fault, resource) {
+    this.remediator.checkNoWritesTo(resource.name, `to ${resource}`);
     this.#record(fault, { outcome: "untouched" }, true);
   }
 

@@ -3,6 +3,7 @@ import { describe, Referee } from "./referee.ts";
 import { Stage } from "./stage/stage.ts";
 
 function explain(error) {
+  if (error instanceof AggregateError) return error.errors.map(explain).join("; ");
   return error instanceof SetupFailure || error instanceof UnmetExpectation ? error.message : `error: ${error.stack}`;
 }
 

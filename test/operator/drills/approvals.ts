@@ -1,21 +1,17 @@
 import { given, together } from "../expectations.ts";
 import { RELEASES, V1_15 } from "../releases.ts";
-import { createApplication, createSessionCluster, createSessionJob } from "../stage/manifests.ts";
+import { createApplication } from "../stage/manifests.ts";
 import { promptly } from "../stage/remediator.ts";
-import { makeJobManagerForget } from "../stage/sabotage.ts";
-import { restoreOnApproval, WATCH_CHECKPOINTS } from "./restore-on-approval.ts";
+import { restoreOnApproval } from "./restore-on-approval.ts";
 
-const JOB_LOST = { rule: "session-job-lost", on: RELEASES };
-const UNRESPONSIVE = { rule: "jobmanager-unresponsive", on: RELEASES };
-const NO_SAVEPOINT = { rule: "cluster-stuck-terminating", variant: "savepoint on deletion", on: RELEASES };
-const FAULTS = [JOB_LOST, UNRESPONSIVE, NO_SAVEPOINT];
-
-async function loseSessionJob(stage, referee) {
-  const cluster = await createSessionCluster(stage, "shared", { ha: false });
-  await cluster.givenReady();
-  const job = await createSessionJob(stage, "forgotten", cluster);
-  await restoreOnApproval(stage, referee, JOB_LOST, job, () => makeJobManagerForget(cluster, job));
-}
+const UNRESPONSIVE = { rule: "jobmanager-unresponsive", on: RELEASES, needsApproval: true };
+const NO_SAVEPOINT = {
+  rule: "cluster-stuck-terminating",
+  variant: "savepoint on deletion",
+  on: RELEASES,
+  needsApproval: true,
+};
+const FAULTS = [UNRESPONSIVE, NO_SAVEPOINT];
 
 async function freezeJobManager(stage, referee) {
   const app = await createApplication(stage, "frozen");
@@ -50,15 +46,10 @@ async function deleteJobThatCannotTakeSavepoint(stage, referee) {
 
 export const approvals = {
   name: "approvals",
-  about: "A forgotten session job, a frozen JobManager and a savepoint that cannot be taken each need a person's yes",
+  about: "A frozen JobManager and a savepoint that cannot be taken each need a person's yes",
   release: V1_15,
   faults: FAULTS,
-  config: { ...WATCH_CHECKPOINTS, rules: promptly(...FAULTS) },
+  config: { rules: promptly(...FAULTS) },
 
-  run: (stage, referee) =>
-    together(
-      loseSessionJob(stage, referee),
-      freezeJobManager(stage, referee),
-      deleteJobThatCannotTakeSavepoint(stage, referee),
-    ),
+  run: (stage, referee) => together(freezeJobManager(stage, referee), deleteJobThatCannotTakeSavepoint(stage, referee)),
 };

@@ -3,12 +3,15 @@ import { approvals } from "./approvals.ts";
 import { deleting } from "./deleting.ts";
 import { desync } from "./desync.ts";
 import { finished } from "./finished.ts";
+import { guards } from "./guards.ts";
 import { leftovers } from "./leftovers.ts";
 import { orphan } from "./orphan.ts";
+import { outages } from "./outages.ts";
 import { rescue } from "./rescue.ts";
 import { routine } from "./routine.ts";
 import { sessionJob } from "./session-job.ts";
 import { standalone } from "./standalone.ts";
+import { storage } from "./storage.ts";
 
 export const DRILLS = [
   orphan,
@@ -20,6 +23,9 @@ export const DRILLS = [
   routine,
   leftovers,
   rescue,
+  storage,
   approvals,
   alerts,
+  guards,
+  outages,
 ];

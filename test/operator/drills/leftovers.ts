@@ -3,10 +3,10 @@ import { RELEASES, V1_14, V1_15 } from "../releases.ts";
 import { createApplication, createSavepoint, createSessionCluster } from "../stage/manifests.ts";
 import { promptly } from "../stage/remediator.ts";
 import { deleteJobManagerAndHaData } from "../stage/sabotage.ts";
-import { restoreOnApproval, WATCH_CHECKPOINTS } from "./restore-on-approval.ts";
+import { restoreOnApproval } from "./restore-on-approval.ts";
 
 const NEVER_DEPLOYED = { rule: "cluster-stuck-terminating", variant: "never deployed", on: [V1_14, V1_15] };
-const RESTORE_LOOP = { rule: "stateless-restore-loop", on: RELEASES };
+const RESTORE_LOOP = { rule: "stateless-restore-loop", on: RELEASES, needsApproval: true };
 const SNAPSHOT = { rule: "snapshot-stuck-terminating", on: RELEASES };
 const FAULTS = [NEVER_DEPLOYED, RESTORE_LOOP, SNAPSHOT];
 
@@ -35,7 +35,7 @@ export const leftovers = {
   about: "An invalid cluster and a savepoint never finish deleting, and a stateless job never restarts",
   release: V1_15,
   faults: FAULTS,
-  config: { ...WATCH_CHECKPOINTS, rules: promptly(...FAULTS) },
+  config: { rules: promptly(...FAULTS) },
 
   run: (stage, referee) =>
     together(deleteInvalidCluster(stage, referee), loseJobThenDeleteItsSavepoint(stage, referee)),

@@ -1,22 +1,21 @@
-import { sleep } from "../../../tools/lab/wait.ts";
-
-export const WATCH_CHECKPOINTS = { checkpoints: { every: "1s" } };
+/** A job is back when it runs and takes checkpoints, having started from one of those that were `left` in storage. */
+export const resumesFrom = (job, left) => ({
+  isHealthy: async () => (await job.isRunning()) && (await job.hasCheckpoints()),
+  harm() {
+    if (job.freshStarts() > 1) return "state lost";
+    const restored = job.restoredCheckpoint();
+    if (restored < left.at(-1).id) return `restored checkpoint ${restored}, but ${left[0].id} was in storage`;
+  },
+});
 
 /** The course of every drill in which `sabotage` stops a job, and only an approved plan brings it back with its state. */
 export async function restoreOnApproval({ remediator }, referee, fault, job, sabotage) {
   await job.givenCheckpointed();
-  if (remediator) {
-    await remediator.checkNothingToApprove(job);
-    // It can only offer a checkpoint that it has seen.
-    await sleep(4000);
-  }
+  await remediator?.checkNothingToApprove(job);
 
   const since = Date.now();
   await sabotage();
+  const left = await job.storedCheckpoints();
   await remediator?.approve(job);
-  await referee.recovery(fault, {
-    since,
-    isHealthy: async () => (await job.isRunning()) && (await job.hasCheckpoints()),
-    harm: () => job.freshStarts() > 1 && "state lost",
-  });
+  await referee.recovery(fault, { since, ...resumesFrom(job, left) });
 }

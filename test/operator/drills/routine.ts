@@ -34,6 +34,6 @@ export const routine = {
     await app.delete();
     await eventually("the cluster and its pods go", async () => (await app.isGone()) && (await hasNoPods()));
     check("the job keeps its state throughout", app.freshStarts() === 1);
-    referee.untouched(NO_FAULT);
+    referee.untouched(NO_FAULT, app);
   },
 };

@@ -1,32 +1,66 @@
-import { describe } from "../referee.ts";
-import { RELEASES } from "../releases.ts";
+import { FLINK_VERSIONS, RELEASES } from "../releases.ts";
 import { titleOf } from "./summary.ts";
 
-const COLUMNS = RELEASES.flatMap((operator) => [false, true].map((withRemediator) => ({ operator, withRemediator })));
+const NOT_RUN = "–";
+const minor = (release) => release.replace(/\.0$/, "");
 
-const headingOf = ({ operator, withRemediator }) =>
-  `${operator.replace(/\.0$/, "")} ${withRemediator ? "with" : "without"}`;
-
-function cellOf(drill, fault, { operator, withRemediator }, results) {
-  if (drill.needsRemediator && !withRemediator) return "n/a";
-  const run = results.findLast(
-    (run) => run.drill === drill.name && run.operator === operator && run.withRemediator === withRemediator,
+/** What each run saw of the fault, oldest first. A run that failed elsewhere still counts for what it saw here. */
+const observationsOf = (fault, results) =>
+  results.flatMap((run) =>
+    run.observations.filter((seen) => titleOf(seen) === titleOf(fault)).map((seen) => ({ ...run, ...seen })),
   );
-  if (!run) return "not run";
-  const seen = run.observations.find((seen) => titleOf(seen) === titleOf(fault));
-  if (!seen) return run.passed ? "n/a" : "drill failed";
-  return run.passed ? describe(seen) : `${describe(seen)} (drill failed)`;
+
+function outcomeAlone({ outcome, damage }) {
+  if (outcome === "harmed") return damage;
+  return outcome === "recovered" ? "recovers" : "stuck";
 }
 
-/** The compatibility table in Markdown. Of several runs for one cell, the last counts. */
-export function compatibilityTable(drills, results) {
-  const headings = ["Rule", "Drill", ...COLUMNS.map(headingOf)];
-  const rows = drills.flatMap((drill) =>
-    drill.faults.map((fault) => [
-      titleOf(fault),
-      drill.name,
-      ...COLUMNS.map((column) => cellOf(drill, fault, column, results)),
-    ]),
+/** Such as "1.10, 1.15: recovers; 1.14: stuck", or one word where every release does the same. */
+function operatorAlone(observations) {
+  const releasesByOutcome = new Map();
+  for (const release of RELEASES) {
+    const seen = observations.findLast(({ operator, withRemediator }) => operator === release && !withRemediator);
+    if (!seen) continue;
+    const outcome = outcomeAlone(seen);
+    releasesByOutcome.set(outcome, [...(releasesByOutcome.get(outcome) ?? []), minor(release)]);
+  }
+  const groups = [...releasesByOutcome].map(([outcome, releases]) =>
+    releases.length === RELEASES.length ? outcome : `${releases.join(", ")}: ${outcome}`,
   );
+  return groups.join("; ") || NOT_RUN;
+}
+
+function outcomeWithRemediator(fault, seen) {
+  if (!seen) return NOT_RUN;
+  if (!seen.expected) return "**failed**";
+  if (seen.outcome === "untouched") return "left alone";
+  if (seen.outcome === "alerted") return "reported";
+  if (!fault.on.includes(seen.operator)) return "not needed";
+  return fault.needsApproval ? "fixed on approval" : "fixed";
+}
+
+function rowOf(drill, fault, results) {
+  const observations = observationsOf(fault, results);
+  const helped = observations.filter(({ withRemediator }) => withRemediator);
+  const passed = helped.filter(({ expected }) => expected);
+  return [
+    titleOf(fault),
+    drill.name,
+    operatorAlone(observations),
+    ...RELEASES.map((release) =>
+      outcomeWithRemediator(
+        fault,
+        helped.findLast(({ operator }) => operator === release),
+      ),
+    ),
+    FLINK_VERSIONS.filter((version) => passed.some(({ flink }) => flink === version)).join(", ") || NOT_RUN,
+    passed.some(({ withWebhook }) => withWebhook) ? "yes" : NOT_RUN,
+  ];
+}
+
+/** The table of docs/compatibility.md. Of several runs for one cell, the last counts. */
+export function compatibilityTable(drills, results) {
+  const headings = ["Rule (case)", "Drill", "Operator alone", ...RELEASES.map(minor), "Flink", "Webhook"];
+  const rows = drills.flatMap((drill) => drill.faults.map((fault) => rowOf(drill, fault, results)));
   return [headings, headings.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }

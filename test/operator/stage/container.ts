@@ -50,7 +50,7 @@ function commandLineOf({ args }, environment) {
 function writeFlinkConfig(folder, configMap, overrides) {
   const file = ["config.yaml", "flink-conf.yaml"].find((name) => name in configMap.data);
   // The pod template would be a mounted file, and nothing is mounted here.
-  const settings = configMap.data[file].replace(/^.*pod-template-file.*$/gm, "");
+  const settings = configMap.data[file].replaceAll("pod-template-file", "unmounted-template");
   writeFileSync(join(folder, file), `${settings}\n${asFlinkConfig(overrides)}`);
 }
 

@@ -6,6 +6,7 @@ const ENDED = ["FINISHED", "CANCELED", "FAILED"];
 /** The JobManagers' REST API: for the drills directly, and for the remediator through one loopback port. */
 export class FlinkRest {
   refusedWrites = [];
+  #omittedJob;
   #server = createServer((request, response) => this.#relay(request, response).catch(() => response.destroy()));
 
   constructor(network) {
@@ -20,6 +21,11 @@ export class FlinkRest {
   stop() {
     this.#server.close();
     this.#server.closeAllConnections();
+  }
+
+  /** Hides a job from the remediator's overview, as Flink does when the job's JobMaster is slow to answer. */
+  omitJob(jobId) {
+    this.#omittedJob = jobId;
   }
 
   /** Undefined when the JobManager gives no answer. */
@@ -50,7 +56,12 @@ export class FlinkRest {
     }
     const [, cluster, ...path] = url.split("/");
     const answer = await this.#fetch(cluster, path.join("/"), 60_000);
-    const body = await answer.text();
+    const text = await answer.text();
+    const body = answer.ok && url.endsWith("/jobs/overview") ? this.#withoutOmittedJob(text) : text;
     response.writeHead(answer.status, { "content-type": "application/json" }).end(body);
+  }
+
+  #withoutOmittedJob(overview) {
+    return JSON.stringify({ jobs: JSON.parse(overview).jobs.filter(({ jid }) => jid !== this.#omittedJob) });
   }
 }

@@ -1,9 +1,10 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { inspect } from "node:util";
 import { freePort, hasExited, runToEnd, spawnLogged, stopChild } from "../../../tools/lab/processes.ts";
 import { ROOT } from "../../../tools/lab/programs.ts";
 import { sleep, until } from "../../../tools/lab/wait.ts";
-import { check, eventually } from "../expectations.ts";
+import { check, eventually, timeout } from "../expectations.ts";
 import { NAMESPACE } from "./network.ts";
 
 export const BUNDLE = resolve(process.env.FLINK_REMEDIATOR_BIN || join(ROOT, "dist/main.js"));
@@ -62,16 +63,41 @@ export class Remediator {
     check(`approve refuses while ${resource} is healthy`, !(await this.#tryToApprove(resource)));
   }
 
+  /** The daemon's audit log. */
+  transitions() {
+    const lines = this.plane.log("remediator").split("\n").slice(0, -1);
+    return lines
+      .filter((line) => line.startsWith("{"))
+      .map((line) => JSON.parse(line))
+      .filter(({ message }) => message === "audit");
+  }
+
+  /** Whether the daemon has said something of `resource` that has this rule and verdict, and matches `mention`. */
+  hasReported(resource, { mention = /./, ...fields }) {
+    return this.transitions().some(
+      (line) =>
+        line.name === resource.name &&
+        Object.entries(fields).every(([key, value]) => line[key] === value) &&
+        mention.test(JSON.stringify(line)),
+    );
+  }
+
+  checkReports(resource, report) {
+    return eventually(`the daemon reports ${inspect(report)} of ${resource}`, () => this.hasReported(resource, report));
+  }
+
   /** Plays the person on call, who takes a while to answer. */
-  async approve(resource) {
+  async approve(resource, ...flags) {
+    const earlierWrites = this.writesTo(resource.name).length;
     await sleep(APPROVER_DELAY_MS);
     const approved = await until(
       () => {
-        this.checkNoWritesTo(resource.name, "before the approval");
-        return this.#tryToApprove(resource);
+        const writes = this.writesTo(resource.name).slice(earlierWrites);
+        check(`nothing is written before the approval, but saw ${writes.join(", ")}`, writes.length === 0);
+        return this.#tryToApprove(resource, ...flags);
       },
-      60,
-      3000,
+      timeout(60),
+      5000,
     );
     check(`${resource} gets a plan to approve`, approved);
   }
@@ -82,8 +108,8 @@ export class Remediator {
     return JSON.parse(stdout).findings;
   }
 
-  async #tryToApprove(resource) {
-    return (await this.#command("approve", String(resource), "-n", NAMESPACE, "--yes")).code === 0;
+  async #tryToApprove(resource, ...flags) {
+    return (await this.#command("approve", String(resource), "-n", NAMESPACE, "--yes", ...flags)).code === 0;
   }
 
   async #command(...args) {

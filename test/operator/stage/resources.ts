@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { given } from "../expectations.ts";
 import { NAMESPACE } from "./network.ts";
@@ -107,6 +107,10 @@ export class Job extends Resource {
 
   failAlways() {
     writeFileSync(join(this.folder, "fail-always"), "");
+  }
+
+  stopFailing() {
+    rmSync(join(this.folder, "fail-always"));
   }
 
   /** The id of the checkpoint that the job last started from, by its own account. */

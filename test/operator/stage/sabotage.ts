@@ -1,5 +1,6 @@
 import { given } from "../expectations.ts";
 import { NAMESPACE } from "./network.ts";
+import { Resource } from "./resources.ts";
 
 /** Deletes the JobManager Deployment, as a person or a clean-up job might. */
 export async function deleteJobManager(cluster) {
@@ -7,13 +8,33 @@ export async function deleteJobManager(cluster) {
   await given("the JobManager stops", async () => !(await cluster.jobManagerPod()), 30);
 }
 
-/** Leaves nothing that the operator could recover the job from. */
-export async function deleteJobManagerAndHaData(cluster) {
-  await deleteJobManager(cluster);
+async function deleteHaData(cluster) {
   for (const { metadata } of await cluster.haConfigMaps()) {
     await cluster.api.delete("configmaps", NAMESPACE, metadata.name);
   }
+}
+
+/** Leaves nothing that the operator could recover the job from. */
+export async function deleteJobManagerAndHaData(cluster) {
+  await deleteJobManager(cluster);
+  await deleteHaData(cluster);
   await given("the operator finds no HA data", () => cluster.hasError(/HA metadata/));
+}
+
+/** The HA data goes between the operator's deletion of an unhealthy cluster and its new deployment. */
+export async function loseHaDataInHealthCheckRestart(cluster) {
+  const pod = new Resource(cluster.stage, "Pod", (await cluster.jobManagerPod()).metadata.name);
+  // The operator waits for the pod to go, so this holds it between the two.
+  await pod.patch({ metadata: { finalizers: ["example.com/drill"] } });
+  cluster.failAlways();
+  await given(
+    "the health check stops the JobManager",
+    async () => (await pod.metadata()).deletionGracePeriodSeconds === 0,
+  );
+  await deleteHaData(cluster);
+  cluster.stopFailing();
+  await pod.patch({ metadata: { finalizers: null } });
+  await given("the restart fails", () => cluster.hasEvent(/^RestoreFailed/));
 }
 
 export async function deleteJobManagerPod(cluster) {

@@ -7,6 +7,7 @@ import { FlinkRest } from "./flink-rest.ts";
 import { Kubelet } from "./kubelet.ts";
 import { NAMESPACE, Network } from "./network.ts";
 import { Operator } from "./operator.ts";
+import { createOperatorObjects } from "./operator-objects.ts";
 import { Remediator } from "./remediator.ts";
 import { Webhook } from "./webhook.ts";
 import { ZooKeeper } from "./zookeeper.ts";
@@ -42,6 +43,7 @@ export class Stage {
     if (drill.needsZooKeeper) this.zooKeeper = new ZooKeeper(plane, network, flink);
     await together(this.operator.start(), this.webhook?.start(), this.zooKeeper?.start());
     await this.webhook?.register();
+    await createOperatorObjects(this.operator);
     if (withRemediator) {
       const storage = drill.readsStorage && { storage: [{ url: `file://${this.storage}` }] };
       this.remediator = new Remediator(plane, this.rest.urlTemplate, { ...drill.config, ...storage });
