@@ -10,8 +10,11 @@ import { outages } from "./outages.ts";
 import { rescue } from "./rescue.ts";
 import { routine } from "./routine.ts";
 import { sessionJob } from "./session-job.ts";
+import { sick } from "./sick.ts";
 import { standalone } from "./standalone.ts";
 import { storage } from "./storage.ts";
+import { unborn } from "./unborn.ts";
+import { upgrades } from "./upgrades.ts";
 
 export const DRILLS = [
   orphan,
@@ -28,4 +31,7 @@ export const DRILLS = [
   alerts,
   guards,
   outages,
+  sick,
+  unborn,
+  upgrades,
 ];

@@ -57,9 +57,9 @@ export function createApplication(stage, name, options = {}) {
 }
 
 /** Resolves to the FlinkBlueGreenDeployment, and to the child that the operator deploys first. */
-export async function createBlueGreen(stage, name, configuration) {
+export async function createBlueGreen(stage, name, { configuration = {}, ...options } = {}) {
   const blue = new Cluster(stage, `${name}-blue`);
-  const template = { spec: applicationSpec(stage, blue, { upgradeMode: "savepoint" }) };
+  const template = { spec: applicationSpec(stage, blue, { upgradeMode: "savepoint", ...options }) };
   const parent = await new Resource(stage, "FlinkBlueGreenDeployment", name).create({ configuration, template });
   return { parent, blue };
 }

@@ -12,6 +12,7 @@ export class Network {
   #lastHost = 0;
   #jobManagers = new Map();
   #resolvers = new Map();
+  #hidden = new Map();
 
   newAddress() {
     return `${this.#subnet}.${++this.#lastHost}`;
@@ -32,9 +33,15 @@ export class Network {
     this.#writeHosts(folder);
   }
 
+  /** The JVM in `folder` will not find this cluster, which must not have started yet. */
+  hide(cluster, folder) {
+    this.#hidden.set(cluster, folder);
+  }
+
   #writeHosts(folder) {
     const lines = [`${this.#resolvers.get(folder)} localhost ${hostname()}\n`];
     for (const [cluster, address] of this.#jobManagers) {
+      if (this.#hidden.get(cluster) === folder) continue;
       lines.push(`${address} ${cluster}.${NAMESPACE} ${cluster}-rest.${NAMESPACE}\n`);
     }
     // The JVM reads the file at each look-up, and must never see half of it.

@@ -33,6 +33,7 @@ export class Stage {
     // For Ctrl-C, which skips `stop`.
     process.once("exit", this.#removeFiles);
     const network = new Network();
+    this.network = network;
     this.rest = new FlinkRest(network);
     this.kubelet = new Kubelet(plane, network, flink.classpath);
     this.operator = new Operator(plane, network, release, drill.operatorSettings);
