@@ -19,14 +19,16 @@ export class Referee {
 
   /**
    * Call it once the fault is in place; `since` is when it was caused. `isHealthy` must hold for `holdSeconds`.
-   * `harm` names any damage that recovery does not undo. Resolves to whether the resource recovered unharmed.
+   * `harm` names any damage that recovery does not undo. `resource` tells apart two faults of one rule.
+   * Resolves to whether the resource recovered unharmed.
    */
-  async recovery(fault, { since = Date.now(), stuckSeconds = STUCK_SECONDS, ...conditions }) {
+  async recovery(fault, { resource, since = Date.now(), stuckSeconds = STUCK_SECONDS, ...conditions }) {
     const shouldRecover = Boolean(this.remediator) || !fault.on.includes(this.version);
     const seen = await watch(since, shouldRecover ? timeout(RECOVERY_SECONDS) : stuckSeconds, conditions);
     const recovered = seen.outcome === "recovered";
     if (recovered && this.remediator && fault.on.includes(this.version)) {
-      const hasActed = ({ rule, transition }) => rule === fault.rule && transition === "acted";
+      const hasActed = ({ rule, name, transition }) =>
+        transition === "acted" && rule === fault.rule && (!resource || name === resource.name);
       await eventually(`the fix is that of ${fault.rule}`, () => this.remediator.transitions().some(hasActed), 10);
     }
     this.#record(fault, seen, recovered === shouldRecover);

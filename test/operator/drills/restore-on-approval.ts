@@ -1,5 +1,6 @@
 /** A job is back when it runs and takes checkpoints, having started from one of those that were `left` in storage. */
 export const resumesFrom = (job, left) => ({
+  resource: job,
   isHealthy: async () => (await job.isRunning()) && (await job.hasCheckpoints()),
   harm() {
     if (job.freshStarts() > 1) return "state lost";

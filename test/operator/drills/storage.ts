@@ -1,15 +1,16 @@
 import { given, together } from "../expectations.ts";
 import { RELEASES, V1_15 } from "../releases.ts";
-import { createApplication, createSessionCluster, createSessionJob } from "../stage/manifests.ts";
+import { createApplication, createSessionCluster, createSessionJob, NO_RESTARTS } from "../stage/manifests.ts";
 import { promptly } from "../stage/remediator.ts";
-import { deleteJobManager, makeJobManagerForget } from "../stage/sabotage.ts";
+import { deleteJobManager, deleteJobManagerPod, makeJobManagerForget } from "../stage/sabotage.ts";
 import { restoreOnApproval } from "./restore-on-approval.ts";
 
 const EVERYWHERE = { on: RELEASES, needsApproval: true };
 const SESSION_JOB = { rule: "session-job-lost", ...EVERYWHERE };
 const WITHOUT_HA = { rule: "job-lost-without-ha", ...EVERYWHERE };
 const ZOOKEEPER = { rule: "ha-metadata-lost", variant: "ZooKeeper HA", ...EVERYWHERE };
-const FAULTS = [SESSION_JOB, WITHOUT_HA, ZOOKEEPER];
+const APPLICATION = { rule: "application-job-lost", ...EVERYWHERE };
+const FAULTS = [SESSION_JOB, WITHOUT_HA, ZOOKEEPER, APPLICATION];
 
 async function loseSessionJob(stage, referee) {
   const cluster = await createSessionCluster(stage, "shared", { ha: false });
@@ -33,15 +34,34 @@ async function loseZooKeeperData(stage, referee) {
   });
 }
 
+/** The job fails and its JobManager restarts while the operator is away, so the operator never learns how it ended. */
+async function failUnobserved(stage, referee) {
+  const app = await createApplication(stage, "unobserved", { config: NO_RESTARTS });
+  await restoreOnApproval(stage, referee, APPLICATION, app, async () => {
+    await stage.operator.stop();
+    app.failOnce();
+    await given(`Flink drops ${app} from HA`, async () => (await app.haConfigMaps()).length === 1);
+    const { uid } = (await app.jobManagerPod()).metadata;
+    await deleteJobManagerPod(app);
+    await given("the JobManager stops", async () => (await app.pods()).every(({ metadata }) => metadata.uid !== uid));
+    await stage.operator.start();
+    await given(`the operator misses ${app}`, () => app.hasEvent(/Job Not Found/));
+  });
+}
+
 export const storage = {
   name: "storage",
-  about: "Three jobs are lost whose newest checkpoint only storage can name, and resume from it",
+  about: "Four jobs are lost in different ways, and resume from the newest checkpoint in storage",
   release: V1_15,
   faults: FAULTS,
   needsZooKeeper: true,
   readsStorage: true,
   config: { rules: promptly(...FAULTS) },
 
-  run: (stage, referee) =>
-    together(...[loseSessionJob, loseJobManagerWithoutHa, loseZooKeeperData].map((cause) => cause(stage, referee))),
+  async run(stage, referee) {
+    await together(
+      ...[loseSessionJob, loseJobManagerWithoutHa, loseZooKeeperData].map((cause) => cause(stage, referee)),
+    );
+    await failUnobserved(stage, referee);
+  },
 };

@@ -1,3 +1,5 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { given } from "../expectations.ts";
 import { NAMESPACE } from "./network.ts";
 import { Resource } from "./resources.ts";
@@ -39,6 +41,13 @@ export async function loseHaDataInHealthCheckRestart(cluster) {
 
 export async function deleteJobManagerPod(cluster) {
   await cluster.api.delete("pods", NAMESPACE, (await cluster.jobManagerPod()).metadata.name);
+}
+
+/** As a bucket's lifecycle rule would. The HA ConfigMaps still point to the files, and the next JobManager needs them. */
+export async function deleteHaFiles(cluster) {
+  rmSync(join(cluster.stage.storage, "ha", cluster.name), { recursive: true, maxRetries: 3 });
+  await deleteJobManagerPod(cluster);
+  await given("the new JobManager crashes", () => cluster.hasEvent(/^CrashLoopBackOff/));
 }
 
 /** Without HA, a JobManager that restarts comes back with no jobs. */
