@@ -25,24 +25,27 @@ function parseCount(text) {
 
 function planRuns(drills, { operator, flink, webhook, only }) {
   const halves = only ? [only === "with"] : [false, true];
-  return drills.flatMap((drill) =>
-    (operator ?? [drill.release])
-      .filter((version) => canRunFlink(version, flink) && (drill.releases?.includes(version) ?? true))
-      .flatMap((version) =>
-        halves
-          .filter((withRemediator) => withRemediator || !drill.needsRemediator)
-          .map((withRemediator) => ({
-            drill,
-            version,
-            withRemediator,
-            withWebhook: Boolean(webhook || drill.needsWebhook),
-          })),
-      ),
+  const everyRun = drills.flatMap((drill) =>
+    (operator ?? [drill.release]).flatMap((version) =>
+      halves.map((withRemediator) => ({
+        drill,
+        version,
+        withRemediator,
+        withWebhook: Boolean(webhook || drill.needsWebhook),
+      })),
+    ),
+  );
+  return everyRun.filter(
+    ({ drill, version, withRemediator, withWebhook }) =>
+      canRunFlink(version, flink) &&
+      !drill.notOn?.includes(version) &&
+      (withRemediator || !drill.needsRemediator) &&
+      !(withWebhook && drill.createsInvalidSpec),
   );
 }
 
 async function runAll(runs, { flink: flinkVersion, parallel, results }) {
-  if (runs.length === 0) throw new SetupError("None of these drills runs on that operator release with that Flink.");
+  if (runs.length === 0) throw new SetupError("None of these drills can run with these options.");
   if (runs.some((run) => run.withRemediator) && !existsSync(BUNDLE)) {
     throw new SetupError(`${BUNDLE} is missing: run npm run build, or set FLINK_REMEDIATOR_BIN.`);
   }

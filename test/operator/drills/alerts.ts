@@ -56,6 +56,7 @@ export const alerts = {
   about: "Five faults with no safe plan, which must be named and left alone",
   release: V1_14,
   faults: FAULTS,
+  createsInvalidSpec: true,
   // orphan-deployment would end the loop before it began.
   config: { rules: { ...promptly(...FAULTS), "orphan-deployment": { mode: "off" } } },
 

@@ -35,6 +35,7 @@ export const leftovers = {
   about: "An invalid cluster and a savepoint never finish deleting, and a stateless job never restarts",
   release: V1_15,
   faults: FAULTS,
+  createsInvalidSpec: true,
   config: { rules: promptly(...FAULTS) },
 
   run: (stage, referee) =>

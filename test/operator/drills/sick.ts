@@ -1,4 +1,4 @@
-import { renameSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { together } from "../expectations.ts";
 import { V1_15 } from "../releases.ts";
@@ -14,6 +14,11 @@ const FAULTS = [RESTART_LOOP, CHECKPOINTS, SAVEPOINTS, UPGRADE, FAILED];
 
 const JOBS_OWN_EXCEPTION = /The drill asked for a failure/;
 
+function replaceWithFile(folder) {
+  rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  writeFileSync(folder, "");
+}
+
 async function failEveryRecord(startJob, referee) {
   const job = await startJob("looping");
   job.failAlways();
@@ -28,19 +33,13 @@ async function failForGood(startJob, referee) {
 
 async function blockCheckpoints(startJob, referee) {
   const job = await startJob("unsaved", { "execution.checkpointing.tolerable-failed-checkpoints": "100000" });
-  const folder = await job.checkpointFolder();
-  renameSync(folder, `${folder}.moved`);
-  writeFileSync(folder, "");
+  replaceWithFile(await job.checkpointFolder());
   await referee.diagnosis(CHECKPOINTS, job, /IO-problem/);
 }
 
-async function blockSavepoints(startJob, referee, { home }) {
-  const notAFolder = join(home, "not-a-folder");
-  writeFileSync(notAFolder, "");
-  const job = await startJob("blocked", {
-    "state.savepoints.dir": `file://${notAFolder}`,
-    "kubernetes.operator.periodic.savepoint.interval": "20 s",
-  });
+async function blockSavepoints(startJob, referee, { storage }) {
+  const job = await startJob("blocked", { "kubernetes.operator.periodic.savepoint.interval": "20 s" });
+  replaceWithFile(join(storage, "savepoints"));
   await referee.diagnosis(SAVEPOINTS, job, /IO-problem|savepoint directory/);
   await job.patch({ spec: { job: { parallelism: 2 } } });
   await referee.diagnosis(UPGRADE, job, /IO-problem|savepoint directory/);

@@ -1,5 +1,5 @@
 import { given, together } from "../expectations.ts";
-import { V1_14, V1_15 } from "../releases.ts";
+import { V1_10, V1_15 } from "../releases.ts";
 import { createApplication, createBlueGreen } from "../stage/manifests.ts";
 import { promptly } from "../stage/remediator.ts";
 
@@ -39,7 +39,7 @@ export const upgrades = {
   about: "An image that cannot be pulled makes the operator roll an upgrade back, and abort two blue/green deployments",
   release: V1_15,
   // 1.10 has no FlinkBlueGreenDeployment.
-  releases: [V1_14, V1_15],
+  notOn: [V1_10],
   faults: FAULTS,
   needsRemediator: true,
   config: { rules: promptly(...FAULTS) },
