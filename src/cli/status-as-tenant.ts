@@ -8,6 +8,7 @@ import { withCommand } from "../plan/kubectl.ts";
 import type { IncidentReport } from "../status/flink-incident.ts";
 import { endedAfter, type IncidentList, listIncidents, NoIncidentCrd, OPEN } from "../status/list-incidents.ts";
 import { nextStepOf } from "../status/next-step.ts";
+import type { StatusReport } from "../status/overview.ts";
 import { OK } from "./exit-codes.ts";
 import { configFrom, type Flags } from "./flags.ts";
 import { print, printAside, printJson } from "./terminal.ts";
@@ -15,7 +16,21 @@ import { print, printAside, printJson } from "./terminal.ts";
 const HISTORY_KEPT = 50;
 const HISTORY_SHOWN = 15;
 /** The keys of `status -o json` that only the daemon's store can fill. */
-const UNKNOWN_KEYS = "stateNamespace leader mode rules ledger pause freeze storm breakers budget changes".split(" ");
+const UNKNOWN: Record<Exclude<keyof StatusReport, "incidents" | "history">, null> = {
+  stateNamespace: null,
+  leader: null,
+  mode: null,
+  rules: null,
+  ledger: null,
+  pause: null,
+  freeze: null,
+  storm: null,
+  breakers: null,
+  blindSpots: null,
+  budget: null,
+  notRescuable: null,
+  changes: null,
+};
 
 const toSeconds = (time: string): string => formatTime(Date.parse(time));
 
@@ -45,8 +60,7 @@ export async function statusAsTenant(flags: Flags & { output: "table" | "json" }
   const open = incidents.filter(({ endedAt }) => endedAt === undefined);
   const history = historyOf(incidents);
   if (flags.output === "json") {
-    const unknown = Object.fromEntries(UNKNOWN_KEYS.map((key) => [key, null]));
-    printJson({ ...unknown, namespaces, incidents: open.map(asJson), history });
+    printJson({ ...UNKNOWN, namespaces, incidents: open.map(asJson), history });
     return OK;
   }
   const orNone = (lines: string[]): string[] => (lines.length > 0 ? lines : ["none"]).map((line) => `  ${line}`);

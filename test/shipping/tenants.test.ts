@@ -4,7 +4,7 @@ import { Recording } from "../../tools/lab/recordings.ts";
 import { useControlPlane } from "../support/world.ts";
 import { Release } from "./release.ts";
 
-const newWorld = useControlPlane({ controllers: "garbagecollector,clusterrole-aggregation" });
+const newWorld = useControlPlane({ controllers: "deployment,replicaset,garbagecollector,clusterrole-aggregation" });
 const CHECKPOINT = "s3://bucket/checkpoints/job/chk-42";
 const APPROVE = ["approve", "flinkdeployment/a", "--yes"];
 
