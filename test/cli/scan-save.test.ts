@@ -99,6 +99,8 @@ describe.concurrent("a saved scan", () => {
     world.jobManagers.set(world.namespace, "sess", {
       jobs: { [recording.get("FlinkSessionJob", "b").status.jobStatus.jobId]: "RUNNING" },
     });
+    const data = { "config.yaml": "kubernetes.operator.watched.namespaces: elsewhere" };
+    await world.api.create("configmaps", world.namespace, { metadata: { name: "flink-operator-config" }, data });
     const labels = { "app.kubernetes.io/name": "flink-kubernetes-operator" };
     const template = { metadata: { labels }, spec: { containers: [{ name: "operator", image: "operator:1.14.0" }] } };
     const operatorSpec = { replicas: 0, selector: { matchLabels: labels }, template };
@@ -106,8 +108,6 @@ describe.concurrent("a saved scan", () => {
       metadata: { name: "operator", labels },
       spec: operatorSpec,
     });
-    const data = { "config.yaml": "kubernetes.operator.watched.namespaces: elsewhere" };
-    await world.api.create("configmaps", world.namespace, { metadata: { name: "flink-operator-config" }, data });
     const { apiVersion, kind, spec } = recording.get("FlinkDeployment");
     await world.api.create("flinkdeployments", world.namespace, {
       apiVersion,
