@@ -29,7 +29,9 @@ export async function replay(api, recordingOrName, namespace) {
     return live.get(uid);
   };
 
-  const resources = recording.items.filter(isFlinkResource);
+  const ownerCount = ({ metadata }) => metadata.ownerReferences?.length ?? 0;
+  // A blue/green parent has to exist before its children.
+  const resources = recording.items.filter(isFlinkResource).sort((a, b) => ownerCount(a) - ownerCount(b));
   for (const item of resources) await create(item);
   for (const item of recording.all("Deployment")) await create(item, { spec: withoutKubelet(item.spec) });
   for (const item of recording.all("ConfigMap")) await create(item);
