@@ -32,7 +32,7 @@ export class Writer {
     return this.#send(step, false, fence);
   }
 
-  /** Has the API server judge the steps without applying them. Returns its answer as a sentence. */
+  /** Has the API server check the steps without applying them. Returns its answer as a sentence. */
   async validate(steps: readonly Step[], fence: () => void): Promise<string> {
     // A step that waits for an earlier one cannot pass before that one has landed.
     for (const step of steps.filter(({ delayMs }) => !delayMs)) {

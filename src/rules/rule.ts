@@ -88,7 +88,7 @@ export interface Tuning {
   restore: "approve" | "automatic";
 }
 
-/** A rule reads and never writes, and judges state, not events: a missed event or a restart changes nothing. */
+/** A rule reads and never writes, and goes by state, not by events, so a missed event changes nothing. */
 export interface Rule {
   id: string;
   kinds: readonly FlinkKind[];
@@ -109,7 +109,7 @@ export interface Rule {
   /** The fault is the operator's, so one finding stands for every resource that shows it. */
   oncePerOperator?: boolean;
 
-  /** Runs on every change of every resource, so it reads only the inventory. */
+  /** Runs on every change of every resource, so it reads only the cache. */
   detect(resource: FlinkResource, context: Context, tuning: Tuning): Symptom | undefined;
   /**
    * Whether the fault is over, asked once the rule no longer matches. Undefined leaves it to the resource's status.
