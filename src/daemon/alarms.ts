@@ -1,4 +1,4 @@
-import { MINUTE } from "../base/duration.ts";
+import { MINUTE, SECOND } from "../base/duration.ts";
 import { messageOf } from "../base/errors.ts";
 import { valueAt } from "../base/fields.ts";
 import { KINDS } from "../flink/names.ts";
@@ -8,11 +8,13 @@ import { LEASE_NAME, LEDGER_NAME } from "../store/storage.ts";
 import type { DaemonParts } from "./service.ts";
 
 const CLOCK_SKEW = MINUTE;
+const HICCUP = 5 * SECOND;
 
 /** Tells people when the daemon itself cannot keep its records: the store fails or is deleted, or the log is closed. */
 export class Alarms {
   auditProblem: string | undefined;
   #hasAnnouncedProblem = false;
+  #problemTimer: NodeJS.Timeout | undefined;
   /** Found while the store was being opened, when nothing could be announced yet. */
   readonly #losses = new Set<string>();
 
@@ -51,11 +53,24 @@ export class Alarms {
     this.controller()?.revisitIncidents();
   }
 
+  /** One write that timed out and then went through is no reason to page anyone. */
   #announceProblem(cause: string | undefined): void {
-    if (this.#hasAnnouncedProblem === (cause !== undefined)) return;
-    this.#hasAnnouncedProblem = cause !== undefined;
-    if (cause) this.#announce("store-failed", `No fix is applied, because ${cause.replace(/\.$/, "")}.`);
-    else this.#announce("store-recovered", "The store can be written again, and fixes go on.");
+    if (cause && !this.#hasAnnouncedProblem)
+      this.#problemTimer ??= setTimeout(() => this.#announceLastingProblem(), HICCUP).unref();
+    if (cause) return;
+    clearTimeout(this.#problemTimer);
+    this.#problemTimer = undefined;
+    if (this.#hasAnnouncedProblem)
+      this.#announce("store-recovered", "The store can be written again, and fixes go on.");
+    this.#hasAnnouncedProblem = false;
+  }
+
+  #announceLastingProblem(): void {
+    const { store, role } = this.parts;
+    this.#problemTimer = undefined;
+    if (!store.problem || role() !== "leader") return;
+    this.#hasAnnouncedProblem = true;
+    this.#announce("store-failed", `No fix is applied, because ${store.problem.replace(/\.$/, "")}.`);
   }
 
   #announceLosses(): void {
