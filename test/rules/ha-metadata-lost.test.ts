@@ -129,3 +129,16 @@ test("skips a resource that is being deleted", async () => {
   s.delete();
   expect((await s.finding())?.rule.id).not.toBe(RULE);
 });
+
+test.for(["FINISHED", "RECONCILING"])(
+  "a redeploy that shows %s under its new job id is no second loss",
+  async (state) => {
+    const s = start();
+    Object.assign(s.status, { error: undefined, jobStatus: { state, jobId: "f".repeat(32) } });
+    s.addEvent("SpecChanged", "SAVEPOINT_REDEPLOY change(s) detected (job.savepointRedeployNonce : null -> 1)");
+    expect((await s.evaluate()).unsettled).not.toContain(RULE);
+    s.status.jobStatus.state = "RECONCILING";
+    s.addEvent("RestoreFailed", failure(s).message, s.now + SECOND, { count: 2 });
+    expect((await s.evaluate()).unsettled).toContain(RULE);
+  },
+);

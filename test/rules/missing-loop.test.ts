@@ -1,3 +1,4 @@
+import { expect, test } from "vitest";
 import { formatTime, MINUTE, SECOND } from "../../src/base/duration.ts";
 import { beingDeleted } from "./inside.ts";
 import { cases, Scene } from "./scene.ts";
@@ -72,3 +73,10 @@ cases(RULE, adopted, [
   ["the status lags behind an adoption", () => {}, "stuck-unexplained"],
   ["it still says MISSING a minute later", (s) => (s.now += MINUTE), "alert"],
 ]);
+
+test("Job Not Found, which has the same reason, is no missing Deployment", async () => {
+  const s = new Scene("orphan-between-attempts", "sess");
+  expect((await s.evaluate()).unsettled).toContain("missing-loop");
+  for (const event of s.all("Event")) Object.assign(event, { reason: "Missing", message: "Job Not Found" });
+  expect((await s.evaluate()).unsettled).not.toContain("missing-loop");
+});

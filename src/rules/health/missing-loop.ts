@@ -2,7 +2,7 @@ import runbook from "../../../runbooks/missing-loop.md";
 import { MINUTE } from "../../base/duration.ts";
 import type { OperatorEvent } from "../../flink/events.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
-import { isDeleting, isWanted, jobManagerOf } from "../../flink/state.ts";
+import { isDeleting, isWanted, JOB_NOT_FOUND, jobManagerOf } from "../../flink/state.ts";
 import { isUnknown } from "../../flink/unknown.ts";
 import { adviceFor } from "../causes/causes.ts";
 import type { Context, Rule } from "../rule.ts";
@@ -17,7 +17,7 @@ const MISSING_ADVICE =
   "Find out what deletes the Deployment, such as a GitOps tool that prunes it: kubectl get events -n {namespace} --field-selector involvedObject.name={cluster}";
 
 const isLoopEvent = ({ warning, reason, message }: OperatorEvent): boolean =>
-  warning && (reason === "Missing" || message.includes("already exists"));
+  warning && ((reason === "Missing" && !JOB_NOT_FOUND.test(message)) || message.includes("already exists"));
 
 export const missingLoop: Rule = {
   id: "missing-loop",

@@ -27,17 +27,32 @@ function wasAborted(resource: FlinkResource, context: Context): boolean {
   return isRemembered || falseFinish(resource, context.cache) !== undefined;
 }
 
+const FAILURES = ["RestoreFailed", "UpgradeFailed", "RestartUnhealthyJob"];
+
+const blamesHa = ({ error }: FlinkResource): boolean => error?.includes("HA metadata") === true;
+
+/** A redeploy has a new job id and no Deployment for a moment, and the Events of the loss are still there. */
+function isBeingRedeployed(resource: FlinkResource, context: Context): boolean {
+  const events = knownEvents(resource, context);
+  const change = newest(events.filter(({ reason }) => reason === "SpecChanged"));
+  if (!change || !isRecent(change, context) || blamesHa(resource)) return false;
+  const isNonce = change.message.includes("Nonce");
+  // Timestamps are cut to the second, and an ordinary upgrade fails within the one in which it is noticed.
+  const failsAfter = (at: number): boolean => (isNonce ? at > change.lastAt : at >= change.lastAt);
+  return !events.some(({ reason, lastAt }) => FAILURES.includes(reason) && failsAfter(lastAt));
+}
+
 /** The operator tries again and again to restore the job, or has tried once and now takes it for finished. */
 export function findRestoreLoop(
   resource: FlinkResource,
   context: Context,
   reasons: readonly string[],
 ): LostCluster | undefined {
-  if (!lacksJobManager(resource, context)) return undefined;
+  if (!lacksJobManager(resource, context) || isBeingRedeployed(resource, context)) return undefined;
   const missing = [jobManagerOf(resource, context.cache), context.cache.eventsOf(resource)].find(isUnknown);
   if (resource.jobState === "FINISHED") return { ...failedRestart(resource, context), missing };
 
-  const statusSaysSo = resource.error?.includes("HA metadata") === true;
+  const statusSaysSo = blamesHa(resource);
   const repeats = knownEvents(resource, context).filter(({ reason, count }) => reasons.includes(reason) && count >= 2);
   const event = newest(repeats);
   if (event && event.lastAt > lastStartedAt(resource, context) && (statusSaysSo || isRecent(event, context))) {
