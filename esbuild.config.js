@@ -3,8 +3,8 @@ import { basename, dirname, relative } from "node:path";
 import { build } from "esbuild";
 import { bundledLicences } from "./tools/build/licences.js";
 
-// A small young generation, and an old one that is collected early, keep resident memory low; see docs/performance.md.
-const shebang = "#!/usr/bin/env -S node --max-semi-space-size=4 --heap-growing-percent=15";
+// One malloc arena, a small young generation and early collections keep resident memory low; see docs/performance.md.
+const shebang = "#!/usr/bin/env -S MALLOC_ARENA_MAX=1 node --max-semi-space-size=2 --heap-growing-percent=15";
 const requireForCommonJs = 'const require=process.getBuiltinModule("node:module").createRequire(import.meta.url);';
 
 const common = { bundle: true, minify: true, format: "esm", write: false, metafile: true, logLevel: "warning" };
