@@ -1,5 +1,5 @@
 import { check, given } from "../expectations.ts";
-import { RELEASES, V1_15 } from "../releases.ts";
+import { V1_10, V1_14 } from "../releases.ts";
 import { createSessionCluster, createSessionJob } from "../stage/manifests.ts";
 import { NAMESPACE } from "../stage/network.ts";
 import { scaleOperatorToZero } from "../stage/operator-objects.ts";
@@ -7,7 +7,7 @@ import { promptly } from "../stage/remediator.ts";
 
 const NOT_WATCHED = { rule: "namespace-not-watched" };
 const WEBHOOK_DOWN = { rule: "operator-webhook-down" };
-const HELD_FIX = { rule: "session-job-stuck-terminating", variant: "once the webhook is back", on: RELEASES };
+const HELD_FIX = { rule: "session-job-stuck-terminating", variant: "once the webhook is back", on: [V1_10, V1_14] };
 const OPERATOR_DOWN = { rule: "operator-down", variant: "scaled to zero" };
 const FAULTS = [NOT_WATCHED, WEBHOOK_DOWN, HELD_FIX, OPERATOR_DOWN];
 
@@ -43,7 +43,7 @@ async function fixBehindStoppedWebhook({ remediator, webhook }, referee, cluster
 export const outages = {
   name: "outages",
   about: "The operator misses a namespace, its webhook goes down while a fix is due, and then it goes down itself",
-  release: V1_15,
+  release: V1_14,
   faults: FAULTS,
   needsRemediator: true,
   needsWebhook: true,
