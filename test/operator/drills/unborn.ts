@@ -1,4 +1,4 @@
-import { together } from "../expectations.ts";
+import { timeout, together } from "../expectations.ts";
 import { V1_15 } from "../releases.ts";
 import { createApplication, createSessionCluster } from "../stage/manifests.ts";
 import { promptly } from "../stage/remediator.ts";
@@ -55,7 +55,8 @@ export const unborn = {
   release: V1_15,
   faults: FAULTS,
   needsRemediator: true,
-  config: { rules: promptly(...FAULTS) },
+  // A pod here is Ready at once, so each JobManager is unreachable for as long as it takes to start.
+  config: { rules: { ...promptly(...FAULTS), [UNREACHABLE.rule]: { after: `${timeout(60)}s` } } },
 
   run: (stage, referee) =>
     together(hideFromOperator(stage, referee), ...BAD_SPECS.map((spec) => submitBadSpec(stage, referee, spec))),
