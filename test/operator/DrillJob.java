@@ -39,9 +39,12 @@ public class DrillJob {
     }
 
     public static void main(String[] args) throws Exception {
+        // Counted from the end: in standalone mode, Flink 2 passes the operator's "--host ADDRESS" on to the job.
+        var folder = args[args.length - 2];
+        var records = Long.parseLong(args[args.length - 1]);
         var flink = StreamExecutionEnvironment.getExecutionEnvironment();
         flink.getConfig().disableClosureCleaner();
-        flink.fromSequence(1, Long.parseLong(args[1])).map(new Step(args[0])).sinkTo(new DiscardingSink<>());
-        flink.execute(Path.of(args[0]).getFileName().toString());
+        flink.fromSequence(1, records).map(new Step(folder)).sinkTo(new DiscardingSink<>());
+        flink.execute(Path.of(folder).getFileName().toString());
     }
 }
