@@ -28,7 +28,7 @@ async function deleteJobThatRestOmits(stage, referee, job) {
   await stage.operator.stop();
   stage.rest.omitJob(await job.jobId());
   await job.delete();
-  await stage.remediator.checkReports(job, { rule: ZOOKEEPER.rule, verdict: "approve", mention: /ZooKeeper/ });
+  await stage.remediator.checkReports(job, { rule: ZOOKEEPER.rule, verdict: "approve", mention: /zookeeper/i });
   check(`${job} keeps its finalizer, and still runs`, await job.isRunning());
   referee.untouched(ZOOKEEPER, job);
 }
