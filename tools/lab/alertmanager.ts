@@ -13,7 +13,7 @@ const TOOLS = join(ROOT, ".tools");
 const TEMPLATES = "/usr/share/prometheus/alertmanager";
 
 /** Unless Debian's package is installed, this unpacks it, since installing it would start a service. */
-function alertmanagerProgram() {
+export function alertmanagerProgram() {
   const program = [join("/usr/bin", PACKAGE), join(TOOLS, PACKAGE)].find(existsSync);
   if (program && existsSync(join(TEMPLATES, "default.tmpl"))) return program;
   mkdirSync(TOOLS, { recursive: true });

@@ -13,19 +13,12 @@ function findChromium() {
 }
 
 /** From CHROMIUM or PATH. Chromium needs dozens of system libraries, so only root can have Debian's installed. */
-function chromiumPath() {
+export function chromiumPath() {
   if (!findChromium() && process.getuid?.() === 0) {
     console.error("Installing Debian's chromium");
     const options = { stdio: "ignore", env: { ...process.env, DEBIAN_FRONTEND: "noninteractive" } };
-    // Another test file may be using apt too, and holding its locks.
-    for (let attempt = 0; attempt < 3 && !findChromium(); attempt++) {
-      spawnSync("apt-get", ["update"], options);
-      spawnSync(
-        "apt-get",
-        ["install", "-y", "-oDPkg::Lock::Timeout=120", "--no-install-recommends", "chromium", "fonts-dejavu-core"],
-        options,
-      );
-    }
+    spawnSync("apt-get", ["update"], options);
+    spawnSync("apt-get", ["install", "-y", "--no-install-recommends", "chromium", "fonts-dejavu-core"], options);
   }
   const path = findChromium();
   if (path) return path;
