@@ -5,7 +5,7 @@ import type { Config } from "../config/schema.ts";
 import { readText } from "../input/read.ts";
 import { type AuditLog, readAuditLog } from "../status/audit-lines.ts";
 import type { IncidentReport } from "../status/flink-incident.ts";
-import { endedAfter, listIncidents, NoIncidentCrd, OPEN } from "../status/list-incidents.ts";
+import { listIncidents, NoIncidentCrd } from "../status/list-incidents.ts";
 import { overlaps, type Period } from "../status/period-report.ts";
 import { replayAudit } from "../status/replay-audit.ts";
 import { rewind } from "../status/timeline.ts";
@@ -36,7 +36,7 @@ export async function loadIncidents(flags: SourceFlags, isForOne = false): Promi
   const to = flags.now === undefined ? Date.now() : parseTime(flags.now);
   const period = { from: flags.since === undefined ? 0 : to - parseSince(flags.since), to };
   const config = await configFrom(flags);
-  const found = flags.filename ? await fromLogs(flags.filename, config) : await fromCluster(config, period, isForOne);
+  const found = flags.filename ? await fromLogs(flags.filename, config) : await fromCluster(config, isForOne);
   const { notes, endsAt = to } = found;
   // Without --now, a daemon whose clock is ahead of ours must not have its latest incidents hidden.
   if (flags.now === undefined)
@@ -53,14 +53,14 @@ export async function loadIncidents(flags: SourceFlags, isForOne = false): Promi
   return { incidents, period, knownUntil: found.endsAt ?? period.to, notes };
 }
 
-async function fromCluster(config: Config, { from }: Period, isForOne: boolean): Promise<Found> {
+async function fromCluster(config: Config, isForOne: boolean): Promise<Found> {
   const { KubeClient } = await import("../kube/client.ts");
   const client = new KubeClient(config);
   const namespaces =
     isForOne && config.namespaces.length === 0 ? [client.transport.access.namespace] : config.namespaces;
   try {
-    const selectors = from > 0 ? [OPEN, endedAfter(from)] : undefined;
-    const { incidents, unreadable } = await listIncidents(client, namespaces, selectors);
+    // Selecting the open ones and then the recent ones would make the API server decode every incident twice.
+    const { incidents, unreadable } = await listIncidents(client, namespaces);
     const notes = unreadable > 0 ? [`left out ${plural(unreadable, "FlinkIncident")} that cannot be read.`] : [];
     return { incidents, notes };
   } catch (error) {

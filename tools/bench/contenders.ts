@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { incidentsPath } from "../demo/sample-week.ts";
 import { spawnChild, stopChild } from "../lab/processes.ts";
 import { environment, RunningDaemon } from "../lab/remediator.ts";
 import { until } from "../lab/wait.ts";
+import { FLEET_NAMESPACES } from "./fleet.ts";
 
 /** Linux's own account of a process, in MiB: VmHWM is the peak of resident memory, VmRSS its current size. */
 export function memoryOf(pid, field) {
@@ -17,7 +19,9 @@ export function cpuSecondsOf(pid) {
   return (Number(fields[11]) + Number(fields[12])) / 100;
 }
 
-export async function clearStore({ api }) {
+/** Otherwise a daemon would spend its scenario on what the one before it left open. */
+async function clearStore({ api }) {
+  for (const namespace of FLEET_NAMESPACES) await api.call("DELETE", incidentsPath(namespace));
   await api.call("DELETE", "/api/v1/namespaces/default/configmaps");
   await api.delete("leases", "default", "flink-remediator").catch(() => {});
 }

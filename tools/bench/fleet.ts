@@ -14,6 +14,8 @@ const jobIdOf = (index) => `a${index.toString(16).padStart(31, "0")}`;
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
+export const FLEET_NAMESPACES = times(NAMESPACES, (index) => placeOf(index).namespace);
+
 /** A recorded running job, with the settings and pod template that production specs carry. */
 function resourceOf(index) {
   const { namespace, name } = placeOf(index);
@@ -138,12 +140,10 @@ export function answerAsHealthyJob(request, response) {
   );
 }
 
-export async function growFleet(api, from, to) {
-  for (const n of from === 0 ? times(NAMESPACES, (each) => each) : []) {
-    await api.create("namespaces", undefined, { metadata: { name: placeOf(n).namespace } });
-  }
+export async function createFleet(api, size) {
+  for (const name of FLEET_NAMESPACES) await api.create("namespaces", undefined, { metadata: { name } });
   await pLimit(8).map(
-    times(to - from, (n) => from + n),
+    times(size, (index) => index),
     (index) => createMember(api, index),
   );
 }

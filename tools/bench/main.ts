@@ -6,7 +6,7 @@ import { JobManagers } from "../lab/job-managers.ts";
 import { CONTROL_PLANE_PROGRAMS, installPrograms, withSetupErrors } from "../lab/programs.ts";
 import { releasedCommand } from "../lab/released.ts";
 import { scanDump, scanSmallFile } from "./dumps.ts";
-import { answerAsHealthyJob, growFleet } from "./fleet.ts";
+import { answerAsHealthyJob, createFleet } from "./fleet.ts";
 import { massOutage } from "./outage.ts";
 import { reportOnIncidents } from "./report.ts";
 import { burst, churn, idle, quiet, underLoad } from "./scenarios.ts";
@@ -59,7 +59,7 @@ await withSetupErrors(async () => {
   await bench.plane.api.create("customresourcedefinitions", undefined, incidentCrd());
   process.once("SIGINT", () => bench.plane.stop().then(() => process.exit(130)));
   try {
-    if (chosen.some((name) => !WITHOUT_FLEET.includes(name))) await growFleet(bench.plane.api, 0, size);
+    if (chosen.some((name) => !WITHOUT_FLEET.includes(name))) await createFleet(bench.plane.api, size);
     for (const [name, run] of Object.entries(SCENARIOS)) if (chosen.includes(name)) show(name, await run(bench));
   } finally {
     bench.jobManagers.stop();
