@@ -38,6 +38,7 @@ export async function restartDaemon(
     async () =>
       (await daemon.metric("ledger_ok")) &&
       (await daemon.metric("ledger_bytes")) &&
+      !(await daemon.metric("blind_spots")) &&
       !(await daemon.metric("queue_depth")),
     60,
     500,
