@@ -65,7 +65,8 @@ export async function startS3() {
   const endpoint = loopback(ports["s3.port"]);
   const credentials = { accessKeyId: "admin", secretAccessKey: "admin-secret" };
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
-  const client = new S3Client({ endpoint, region: "us-east-1", forcePathStyle: true, credentials, maxAttempts: 1 });
+  // SeaweedFS can answer its first concurrent writes with a 500.
+  const client = new S3Client({ endpoint, region: "us-east-1", forcePathStyle: true, credentials, maxAttempts: 6 });
   const put = (Key, Body) => client.send(new PutObjectCommand({ Bucket: BUCKET, Key, Body }));
   const args = [
     ...[
