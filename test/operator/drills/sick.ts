@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { together } from "../expectations.ts";
 import { V1_15 } from "../releases.ts";
@@ -14,8 +14,9 @@ const FAULTS = [RESTART_LOOP, CHECKPOINTS, SAVEPOINTS, UPGRADE, FAILED];
 
 const JOBS_OWN_EXCEPTION = /The drill asked for a failure/;
 
+/** Renamed, since a running job fills a folder again while it is being emptied. */
 function replaceWithFile(folder) {
-  rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  if (existsSync(folder)) renameSync(folder, `${folder}.away`);
   writeFileSync(folder, "");
 }
 
