@@ -1,5 +1,3 @@
-import { CronExpressionParser } from "cron-parser";
-import nodeCron from "node-cron";
 import type * as z from "zod";
 import { DAY, MINUTE } from "../base/duration.ts";
 import { checked, cronExpression, duration, section, text, timezone } from "./values.ts";
@@ -27,25 +25,6 @@ function timeOf(value: string, timeZone: string, endsPeriod = false): number {
   return (endsPeriod ? Math.max : Math.min)(...(exact.length > 0 ? exact : readings));
 }
 
-/**
- * Spells out names and ranges such as fri-mon, which every cron key takes and cron-parser does not, and drops the
- * seconds. Undefined for what cron-parser cannot express.
- */
-function scheduleOf(cron: string): string | undefined {
-  const { minute, hour, dayOfMonth, month, dayOfWeek } = nodeCron.parse(cron);
-  const spell = (field: readonly (number | string)[], all?: number): string => {
-    const values = [...new Set(field)];
-    return values.length === all ? "*" : values.join(",");
-  };
-  const schedule = [spell(minute), spell(hour), spell(dayOfMonth, 31), spell(month), spell(dayOfWeek, 7)].join(" ");
-  try {
-    CronExpressionParser.parse(schedule, { tz: "UTC" }).prev();
-    return schedule;
-  } catch {
-    return undefined;
-  }
-}
-
 export const freezeSchema = section({
   cron: cronExpression.optional(),
   for: duration(MINUTE, 62 * DAY).optional(),
@@ -54,12 +33,7 @@ export const freezeSchema = section({
   timezone,
   reason: text.default("a freeze"),
 }).transform(({ cron, for: lengthMs, from, until, timezone, reason }, context) => {
-  if (cron && lengthMs && !from && !until) {
-    const schedule = scheduleOf(cron);
-    const message = "cannot start a freeze with W, L-n, or # in a list. Name the days, or use several entries";
-    if (!schedule) context.addIssue({ code: "custom", path: ["cron"], message });
-    return { reason, cron, schedule: schedule ?? cron, lengthMs, timezone };
-  }
+  if (cron && lengthMs && !from && !until) return { reason, cron, lengthMs, timezone };
   const isByDate = from && until && !cron && !lengthMs;
   const [start, end] = isByDate ? [timeOf(from, timezone), timeOf(until, timezone, true)] : [0, 0];
   const message = isByDate ? "must end after it starts" : "must have either cron and for, or from and until";

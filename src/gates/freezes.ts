@@ -1,5 +1,5 @@
-import { CronExpressionParser } from "cron-parser";
-import { MINUTE } from "../base/duration.ts";
+import nodeCron from "node-cron";
+import { DAY, HOUR, MINUTE, SECOND } from "../base/duration.ts";
 import type { Freeze } from "../config/freeze.ts";
 import { offsetAt } from "../config/wall-clock.ts";
 
@@ -35,11 +35,28 @@ function cachedStart(freeze: Recurring, minute: number): number {
   return start;
 }
 
-/** cron-parser is asked about the wall clock only. Given the timezone, it would pass over skipped and repeated times. */
+/** The latest match that is recent enough to matter. Times are the wall clock's, written as UTC. */
+function latestMatch({ cron, lengthMs }: Recurring, now: number): number | undefined {
+  const { second, minute, hour } = nodeCron.parse(cron);
+  const times = hour.flatMap((h) => minute.map((m) => h * HOUR + m * MINUTE)).sort((a, b) => b - a);
+  const schedule = nodeCron.createTask(cron, () => {}, { timezone: "UTC" });
+  try {
+    for (let day = now - (now % DAY); day > now - lengthMs - 2 * DAY; day -= DAY) {
+      const time = times.find((each) => day + each <= now);
+      if (time !== undefined && schedule.match(new Date(day + time + (second[0] ?? 0) * SECOND))) return day + time;
+    }
+    return undefined;
+  } finally {
+    void schedule.destroy();
+  }
+}
+
+/** The library is asked about the wall clock only. Given the timezone, it would pass over skipped and repeated times. */
 function latestStart(freeze: Recurring, minute: number): number {
   const offset = offsetAt(minute, freeze.timezone);
-  const schedule = CronExpressionParser.parse(freeze.schedule, { tz: "UTC", currentDate: minute + offset + MINUTE });
-  const start = schedule.prev().getTime() - offset;
+  const match = latestMatch(freeze, minute + offset);
+  if (match === undefined) return Number.NEGATIVE_INFINITY;
+  const start = match - offset;
   if (offsetAt(start, freeze.timezone) === offset) return start;
 
   let [before, change] = [start, minute];

@@ -36,6 +36,9 @@ test.for([
   ["a range over the week's end", { cron: "0 9 * * saturday-mon", for: "1h" }, "2026-12-27T09:00", "2026-12-27T10:00"],
   ["a name", { cron: "@midnight", for: "1h" }, "2026-12-27T00:00", "2026-12-27T01:00"],
   ["six fields", { cron: "30 5 9 ? * 5#2", for: "1h" }, "2026-12-11T09:05", "2026-12-11T10:05"],
+  ["the weekday nearest the 15th", { cron: "0 0 15W * *", for: "1h" }, "2026-11-16T00:00", "2026-11-16T01:00"],
+  ["the last days of a month", { cron: "0 0 L-2 * *", for: "3d" }, "2026-12-29T00:00", "2027-01-01T00:00"],
+  ["the first and third Friday", { cron: "0 9 * * 5#1,5#3", for: "1h" }, "2026-12-18T09:00", "2026-12-18T10:00"],
   ["a leap day", { cron: "0 0 29 2 *", for: "1d", ...BERLIN }, "2028-02-28T23:00", "2028-02-29T23:00"],
   ["two months a year", { cron: "0 0 1 11 *", for: "61d", ...BERLIN }, "2026-10-31T23:00", "2026-12-31T23:00"],
   ["dates, the last included", { from: "2026-11-27", until: "2026-11-30" }, "2026-11-27T00:00", "2026-12-01T00:00"],
@@ -62,10 +65,6 @@ test.for([
   const [start, end] = [Date.parse(`${from}Z`), Date.parse(`${until}Z`)];
   const endSeenAt = (time) => freezeAt(freezesOf(freeze), time)?.until;
   expect([start - 1, start, end - 1, end].map(endSeenAt)).toEqual([undefined, end, end, undefined]);
-});
-
-test("a day that cron-parser cannot express is refused when the file is read", () => {
-  expect(() => freezesOf({ cron: "0 0 15W * *", for: "1h" })).toThrow("freezes[0].cron cannot start a freeze with W");
 });
 
 test("of overlapping freezes, the one that ends last is named", () => {
