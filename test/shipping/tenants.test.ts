@@ -1,4 +1,10 @@
 import { describe, test } from "vitest";
+import { HOUR, SECOND } from "../../src/base/duration.ts";
+import { sleep } from "../../src/base/sleep.ts";
+import { tenantApprovals } from "../../src/daemon/services/tenant-approvals.ts";
+import { keyOf } from "../../src/flink/names.ts";
+import { KubeClient } from "../../src/kube/client.ts";
+import { Tables } from "../../src/store/tables.ts";
 import { createOrphan, createOrphanedCluster, isAdopted } from "../../tools/lab/faults.ts";
 import { Recording } from "../../tools/lab/recordings.ts";
 import { useControlPlane } from "../support/world.ts";
@@ -247,6 +253,69 @@ describe.concurrent("with the chart's roles and policy", () => {
     t.expect((await owner.run(...restore)).code).toBe(0);
     const job = async () => (await world.get("flinkdeployments", "ledger")).spec.job;
     await t.expect.poll(job).toMatchObject({ initialSavepointPath: CHECKPOINT });
+  });
+});
+
+describe.concurrent("approvals, on a clock that the test moves", () => {
+  const PLAN = { proposal: "p", planId: "p" };
+
+  /** The service alone, with `pending` waiting for `a` in each world. `onAccept` is awaited as an approval is stored. */
+  async function serve(t, worlds, { pending = { steps: [{}] }, onAccept = () => {} } = {}) {
+    const { watched, daemonAccess } = await install(t, worlds);
+    await t.expect.poll(() => policyAnswer(worlds[0])).toBe(403);
+    const [tables, stored, synced, ending] = [new Tables(), [], [], new AbortController()];
+    for (const { namespace } of worlds) {
+      const resource = { kind: "FlinkDeployment", namespace, name: "a", uid: namespace };
+      tables.incidents.put(keyOf(resource), { resource, pending: { ...PLAN, ...pending } });
+    }
+    const clock = { ahead: 0, now: () => Date.now() + clock.ahead, sleep: (_ms, signal) => sleep(50, signal) };
+    const client = new KubeClient({ kubeconfig: daemonAccess.kubeconfig });
+    const setControls = async (controls) => onAccept(stored.push(controls));
+    const running = tenantApprovals({
+      ...{ client, clock, store: { tables, setControls }, requeue() {} },
+      config: { tenantApproval: true, namespaces: watched },
+      log: { info: (message) => synced.push(message), warn() {} },
+    }).lead(ending.signal);
+    worlds[0].onEnd(async () => {
+      ending.abort();
+      await running;
+      client.close();
+    });
+    await t.expect.poll(() => synced.length).toBe(worlds.length);
+    const approve = (world, fields) => sendApproval(world.api, world, PLAN, { approvedBy: "admin", ...fields });
+    return { clock, stored, approve };
+  }
+
+  test("a flood holds up only its own namespace, and what has waited too long is refused", async (t) => {
+    const [flooder, other] = await Promise.all([newWorld(t), newWorld(t)]);
+    let release;
+    const held = new Promise((resolve) => {
+      release = resolve;
+    });
+    const { clock, stored, approve } = await serve(t, [flooder, other], { onAccept: (count) => count === 1 && held });
+    const [first, second] = [await approve(flooder), await approve(flooder)];
+    await t.expect.poll(() => stored.length).toBe(1);
+    t.expect(await answerTo(t, other, await approve(other))).toMatchObject({ phase: "Accepted" });
+
+    clock.ahead = 30 * SECOND;
+    release();
+    t.expect(await answerTo(t, flooder, first)).toMatchObject({ phase: "Accepted" });
+    t.expect((await answerTo(t, flooder, second)).message).toContain("too many approvals");
+    t.expect(stored).toHaveLength(2);
+  });
+
+  test("a plan with no steps needs a path, a path needs a restore, and answers are deleted after an hour", async (t) => {
+    const world = await newWorld(t);
+    const { clock, stored, approve } = await serve(t, [world], { pending: { steps: [] } });
+    t.expect((await answerTo(t, world, await approve(world))).message).toBe("the plan needs a path to restore from");
+    const withPath = await approve(world, { from: CHECKPOINT });
+    t.expect((await answerTo(t, world, withPath)).message).toBe("the plan does not restore a job");
+    t.expect(stored).toEqual([]);
+
+    const remaining = async () => (await world.api.call("GET", ours("flinkapprovals", world))).items.length;
+    t.expect(await remaining()).toBe(2);
+    clock.ahead = HOUR;
+    await t.expect.poll(remaining).toBe(0);
   });
 });
 
