@@ -307,7 +307,7 @@ describe("a FAILED job", () => {
     [
       "the operator restarts failed jobs",
       (s) => s.configure("kubernetes.operator.job.restart.failed", true),
-      "stuck-unexplained",
+      "ha-metadata-lost",
     ],
   ]);
 

@@ -142,3 +142,27 @@ test.for(["FINISHED", "RECONCILING"])(
     expect((await s.evaluate()).unsettled).toContain(RULE);
   },
 );
+
+const FAILED_JOB = "0ebbeffff479c2588a382e8ce25e998b";
+
+function interruptedRestart() {
+  const s = new RescueScene("failed-restart-interrupted", "counter");
+  s.config = { restore: "automatic" };
+  s.store(7, { jobId: FAILED_JOB });
+  return s;
+}
+
+test("a failed job whose restart was interrupted gets its old id's checkpoint, and only on approval", async () => {
+  const s = interruptedRestart();
+  expect(await s.finding()).toMatchObject({ rule: { id: RULE }, verdict: "approve" });
+  expect(await s.planned()).toBe(s.path(7, FAILED_JOB));
+  s.store(8);
+  expect(await s.planned()).toBe(s.path(8));
+});
+
+test("a failed job that the operator is not to restart gets no restore", async () => {
+  const s = interruptedRestart();
+  s.configure("kubernetes.operator.job.restart.failed", "false");
+  s.config.rules = { "finished-job-reconciling": { mode: "off" } };
+  expect(await s.finding()).toMatchObject({ rule: { id: "job-down" }, steps: [] });
+});

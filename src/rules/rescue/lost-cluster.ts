@@ -1,13 +1,15 @@
 import { listSome } from "../../base/text.ts";
 import { isJobHaData } from "../../flink/high-availability.ts";
+import { effectiveSwitch } from "../../flink/operator-defaults.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { isDeleting } from "../../flink/state.ts";
 import { isUnknown, type Unknown } from "../../flink/unknown.ts";
 import type { Context, Diagnosis, Tuning } from "../rule.ts";
 import { alert, unknown } from "../shared/diagnoses.ts";
-import { lastReport } from "../shared/ending.ts";
+import { findEnding, lastReport } from "../shared/ending.ts";
 import { haModeOrDefault } from "../shared/ha-doubt.ts";
 import { automate } from "./automatic.ts";
+import { offerRestart } from "./next-try.ts";
 import { commandFor, doubtAboutHa, offerRestore, proposeRestore, type Restore } from "./restore.ts";
 
 /** An application whose JobManager Deployment is gone, and which the operator does not bring back. */
@@ -38,6 +40,9 @@ export async function diagnoseLostCluster(
 ): Promise<Diagnosis | undefined> {
   const { namespace, name } = resource;
   const { lookups } = context;
+  const failure = findEnding(resource, context);
+  // A job that failed stays down unless the operator was told to restart it.
+  if (failure && (await effectiveSwitch("restartFailed", resource, lookups)) !== true) return undefined;
   const [haConfigMaps, ha, pods] = await Promise.all([
     lookups.haConfigMaps(namespace, name),
     haModeOrDefault(resource, lookups),
@@ -68,14 +73,16 @@ export async function diagnoseLostCluster(
   }
   const mayStillRun =
     jobManagers.length > 0 ? `JobManager pod ${names} is still terminating, and may still run the job` : undefined;
-  const offered = await offerRestore(resource, context, lost.since);
+  const offered = await (failure ? offerRestart : offerRestore)(resource, context, lost.since);
   const restore = amend?.(offered) ?? offered;
   const evidence = [
     ...lost.evidence,
     "There is no JobManager Deployment, and no HA ConfigMap for the job",
     mayStillRun,
     doubtAboutHa(ha),
-    restore.doubts.length > 0 && lastReport(resource, context)?.state !== "RUNNING" && MAY_HAVE_FINISHED,
+    failure
+      ? `The job had failed, and the operator's restart of it did not complete: ${failure.evidence}`
+      : restore.doubts.length > 0 && lastReport(resource, context)?.state !== "RUNNING" && MAY_HAVE_FINISHED,
   ];
   return automate(
     proposeRestore(cause, reason, evidence, restore),

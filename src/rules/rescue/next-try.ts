@@ -15,12 +15,23 @@ export const ourRestores = (resource: FlinkResource, { memory }: Context): PastW
     )
     .reverse();
 
+const jobIdIn = (path: string): string | undefined =>
+  checkpointIdOf(path) === undefined ? undefined : /\/([0-9a-f]{32})$/.exec(parentOf(path))?.[1];
+
 /** The job ids under which the state of a job may be after a redeploy from `path`, the likeliest first. */
 export function formerJobIds(resource: FlinkResource, path: string, context: Context): string[] {
-  const inPath = checkpointIdOf(path) === undefined ? undefined : /\/([0-9a-f]{32})$/.exec(parentOf(path))?.[1];
   const before = runsOf(resource, context).find(({ jobId }) => jobId !== resource.jobId);
-  const ids = [...ourRestores(resource, context).map(({ jobId }) => jobId), before?.jobId, inPath];
+  const ids = [...ourRestores(resource, context).map(({ jobId }) => jobId), before?.jobId, jobIdIn(path)];
   return [...new Set(ids.filter((id) => id !== undefined))].slice(0, MAX_JOB_IDS);
+}
+
+/** Restarting a failed job takes a new job id. The checkpoint that the operator meant to use names the old one. */
+export async function offerRestart(resource: FlinkResource, context: Context, lostAt = context.now): Promise<Restore> {
+  const current = await surveyCheckpoints(resource, resource.jobId ?? "unknown", lostAt, context);
+  const failedJobId =
+    current.points.length > 0 || current.ha ? undefined : jobIdIn(resource.upgradeSavepointPath ?? "");
+  const survey = failedJobId ? await surveyCheckpoints(resource, failedJobId, lostAt, context) : current;
+  return planRestore(resource, survey, await findSavepoints(resource, context), context);
 }
 
 /** The plan after a restore from `failedPath`: the newest that the lost job left and that has not been tried. */

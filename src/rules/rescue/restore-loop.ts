@@ -11,13 +11,15 @@ import { describeEvent, isRecent, knownEvents, lastStartedAt, observationOf, ons
 import { hasInheritedStatus } from "../shared/inheritance.ts";
 import type { LostCluster } from "./lost-cluster.ts";
 
-/** An application that should run, has not ended by itself, and has no JobManager Deployment. */
+/** An application that has no JobManager Deployment and has not ended by itself, or may be due a restart after failing. */
 export function lacksJobManager(resource: FlinkResource, context: Context): boolean {
   if (!resource.job || !isWanted(resource)) return false;
   const jobManager = jobManagerOf(resource, context.cache);
   if (isUnknown(jobManager) ? resource.jobManagerStatus !== "MISSING" : jobManager) return false;
   if (resource.jobState === "FINISHED" && !wasAborted(resource, context)) return false;
-  return !hasInheritedStatus(resource, context) && !findEnding(resource, context);
+  if (hasInheritedStatus(resource, context)) return false;
+  const ending = findEnding(resource, context);
+  return !ending || (ending.state === "FAILED" && resource.jobState === "RECONCILING");
 }
 
 /** The Events that give a false FINISHED away expire after an hour, so the daemon remembers it. */
