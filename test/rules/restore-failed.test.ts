@@ -108,6 +108,14 @@ test.each([
   ["the operator has not redeployed yet", (s) => s.editLastReconciled(({ job }) => delete job.savepointRedeployNonce)],
   ["has run since", (s) => s.addEvent("JobStatusChanged", "Job status changed from CREATED to RUNNING")],
   ["was submitted, and lost later", (s) => (s.status.jobStatus.startTime = String(s.now))],
+  [
+    "failed over long after its restore, and was lost then",
+    (s) => {
+      s.now += DAY;
+      s.status.jobStatus.startTime = String(s.now);
+      s.addEvent("JobStatusChanged", "Job status changed from RECONCILING to INITIALIZING");
+    },
+  ],
   ["has a checkpoint of its own", (s) => s.store(9, { at: s.now })],
   ["has been upgraded since", (s) => (s.status.jobStatus.upgradeSavepointPath = "KUBERNETES_OPERATOR_LAST_STATE")],
   ["someone else restored long ago", (s) => Object.assign(s, { writes: [], now: s.now + DAY })],
@@ -116,3 +124,14 @@ test.each([
   edit(s);
   expect((await s.finding())?.rule.id).not.toBe(RULE);
 });
+
+test.each(["INITIALIZING", "CREATED", "FAILED"])(
+  "a job that the operator saw only as %s has not run",
+  async (state) => {
+    const s = start();
+    const seenAt = s.redeployedAt + 10 * SECOND;
+    s.status.jobStatus.startTime = String(seenAt);
+    s.addEvent("JobStatusChanged", `Job status changed from RECONCILING to ${state}`, seenAt);
+    expect(await s.finding()).toMatchObject({ rule: { id: RULE }, cause: "checkpoint-missing", fixFailed: true });
+  },
+);

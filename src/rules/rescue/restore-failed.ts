@@ -1,13 +1,14 @@
 import runbook from "../../../runbooks/restore-failed.md";
 import { formatTime, HOUR, MINUTE } from "../../base/duration.ts";
 import { isSamePath, isStoragePath } from "../../flink/checkpoint.ts";
+import { stateReportedBy } from "../../flink/events.ts";
 import type { FlinkResource } from "../../flink/resource.ts";
 import { clusterOf, hasEnded, isWanted } from "../../flink/state.ts";
 import { isUnknown } from "../../flink/unknown.ts";
 import { specChangesOf } from "../../plan/step.ts";
 import { investigate } from "../causes/investigate.ts";
 import type { Context, Diagnosis, Rule } from "../rule.ts";
-import { jobNotFound, lastStartedAt, observationOf } from "../shared/history.ts";
+import { jobNotFound, knownEvents, lastStartedAt, observationOf } from "../shared/history.ts";
 import { may } from "../shared/permissions.ts";
 import { offerNextRestore, ourRestores } from "./next-try.ts";
 import { commandFor, proposeRestore, RESTORE_HOOKS } from "./restore.ts";
@@ -15,6 +16,8 @@ import { surveyCheckpoints } from "./restore-points.ts";
 
 /** A main method may take this long to submit its job, and until then the operator says Job Not Found too. */
 const SLOW_START = 5 * MINUTE;
+/** What a job goes through when its restore fails. */
+const BEFORE_RUNNING = ["INITIALIZING", "CREATED", "FAILING", "FAILED"];
 /** Left over from the loss itself, or too vague to rule the path out. */
 const SAYS_NOTHING = ["ha-metadata-missing", "crash-loop", "operator-error", "unknown"];
 
@@ -64,7 +67,12 @@ const blames = ({ error }: FlinkResource, path: string): boolean =>
 
 function hasRunSince(at: number, resource: FlinkResource, context: Context): boolean {
   const seen = observationOf(resource, context);
-  const submittedAt = resource.jobState === "RECONCILING" ? resource.jobStartedAt : undefined;
+  // The operator notes a start time as soon as it sees the job, which may be before the restore fails.
+  const wasSeenStarting = knownEvents(resource, context).some(
+    (event) =>
+      BEFORE_RUNNING.includes(stateReportedBy(event) ?? "") && event.lastAt > at && event.lastAt < at + SLOW_START,
+  );
+  const submittedAt = resource.jobState === "RECONCILING" && !wasSeenStarting ? resource.jobStartedAt : undefined;
   const signs = [lastStartedAt(resource, context), seen?.stoppedAt, seen?.checkpoint?.completedAt, submittedAt];
   return signs.some((time) => time !== undefined && time > at);
 }
