@@ -57,8 +57,15 @@ export const alerts = {
   release: V1_14,
   faults: FAULTS,
   createsInvalidSpec: true,
-  // orphan-deployment would end the loop before it began.
-  config: { rules: { ...promptly(...FAULTS), "orphan-deployment": { mode: "off" } } },
+  config: {
+    rules: {
+      ...promptly(...FAULTS),
+      // It would end the loop before it began.
+      "orphan-deployment": { mode: "off" },
+      // On 1.10 it rightly switches recovery off for the ended job, which is a write.
+      "finished-job-reconciling": { mode: "off" },
+    },
+  },
 
   async run(stage, referee) {
     const faults = [loopOnOrphan, restartSuspendedJobManager, changeEndedJob, submitInvalidSpec];
