@@ -2,7 +2,14 @@ import { checkpointIdOf, isSamePath, parentOf } from "../../flink/checkpoint.ts"
 import type { FlinkResource } from "../../flink/resource.ts";
 import type { Context, PastWrite } from "../rule.ts";
 import { pathRestoredBy, planRestore, type Restore } from "./restore.ts";
-import { findSavepoints, type RestorePoint, runsOf, type Survey, surveyCheckpoints } from "./restore-points.ts";
+import {
+  findSavepoints,
+  type RestorePoint,
+  runsOf,
+  type Survey,
+  showsState,
+  surveyCheckpoints,
+} from "./restore-points.ts";
 
 const MAX_JOB_IDS = 4;
 
@@ -28,8 +35,7 @@ export function formerJobIds(resource: FlinkResource, path: string, context: Con
 /** Restarting a failed job takes a new job id. The checkpoint that the operator meant to use names the old one. */
 export async function offerRestart(resource: FlinkResource, context: Context, lostAt = context.now): Promise<Restore> {
   const current = await surveyCheckpoints(resource, resource.jobId ?? "unknown", lostAt, context);
-  const failedJobId =
-    current.points.length > 0 || current.ha ? undefined : jobIdIn(resource.upgradeSavepointPath ?? "");
+  const failedJobId = showsState(current) ? undefined : jobIdIn(resource.upgradeSavepointPath ?? "");
   const survey = failedJobId ? await surveyCheckpoints(resource, failedJobId, lostAt, context) : current;
   return planRestore(resource, survey, await findSavepoints(resource, context), context);
 }
@@ -61,7 +67,7 @@ export async function offerNextRestore(
 async function surveyLostJob(resource: FlinkResource, failedPath: string, context: Context): Promise<Survey> {
   const survey = (jobId: string): Promise<Survey> => surveyCheckpoints(resource, jobId, context.now, context);
   const surveys = await Promise.all(formerJobIds(resource, failedPath, context).map(survey));
-  const withState = surveys.find(({ points, ha }) => points.length > 0 || ha);
+  const withState = surveys.find(showsState);
   return (
     withState ??
     surveys.find(({ folder }) => folder === parentOf(failedPath)) ??

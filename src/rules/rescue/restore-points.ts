@@ -56,6 +56,9 @@ export interface Survey {
   doubts: string[];
 }
 
+/** The job id has left a trace of a checkpoint, usable or not. */
+export const showsState = ({ points, ha }: Survey): boolean => points.length > 0 || ha !== undefined;
+
 /** The job ids that this very resource is known to have had, newest first. */
 export function runsOf({ uid }: FlinkResource, { memory }: Context): Run[] {
   const observation = memory.observation(uid);

@@ -11,7 +11,7 @@ import type { Context, Diagnosis, Rule } from "../rule.ts";
 import { nonceChange } from "../shared/common-steps.ts";
 import { alert, approve } from "../shared/diagnoses.ts";
 import { describeChoice, describeRejection, describeSearch } from "./describe-points.ts";
-import { findSavepoints, type RestorePoint, type Survey, surveyCheckpoints } from "./restore-points.ts";
+import { findSavepoints, type RestorePoint, type Survey, showsState, surveyCheckpoints } from "./restore-points.ts";
 
 const PATH_FIELD = SPEC_FIELDS.initialSavepointPath.join(".");
 
@@ -61,7 +61,7 @@ export function planRestore(
       describeRollback(resource),
     ].filter((line) => line !== undefined),
     advice: adviceFor(resource, survey, chosen),
-    mayHaveState: survey.points.length > 0 || survey.ha !== undefined || isStorageFailure(survey.unlisted),
+    mayHaveState: showsState(survey) || isStorageFailure(survey.unlisted),
     doubts: chosen?.isVerified ? doubts : ["storage does not confirm the checkpoint"],
   };
 }
