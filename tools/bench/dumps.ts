@@ -10,7 +10,7 @@ import { dumpItemsOf } from "./fleet.ts";
 
 async function timeScan(file, bin = BIN) {
   const started = performance.now();
-  const child = spawnChild(bin, ["scan", "-f", file], { env: environment(), stdio: "ignore" });
+  const child = spawnChild(bin, ["scan", "-f", file], { env: environment(), stdio: ["ignore", "ignore", "inherit"] });
   let peakMiB = 0;
   const sampler = setInterval(() => {
     try {
